@@ -1,0 +1,51 @@
+"""Find where task-oriented dialogues die, explain why, and train policies that avoid it.
+
+Each command is a function here. Names load on first use, so an audit never waits for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from auditor.audit.result import Audit as Audit
+    from auditor.auditing import detect as detect
+    from auditor.core.errors import InputError as InputError
+    from auditor.domain.domain import Domain as Domain
+    from auditor.domain.domain import load_domain as load_domain
+    from auditor.domains import import_domain as import_domain
+    from auditor.learning.runs import Run as Run
+    from auditor.learning.runs import load_run as load_run
+    from auditor.simulating import simulate as simulate
+    from auditor.simulation.environment import DialogueEnv as DialogueEnv
+    from auditor.simulation.environment import DialogueVectorEnv as DialogueVectorEnv
+    from auditor.training import evaluate as evaluate
+    from auditor.training import train as train
+
+_HOMES = {
+    "Audit": "audit.result",
+    "DialogueEnv": "simulation.environment",
+    "DialogueVectorEnv": "simulation.environment",
+    "Domain": "domain.domain",
+    "InputError": "core.errors",
+    "Run": "learning.runs",
+    "detect": "auditing",
+    "evaluate": "training",
+    "import_domain": "domains",
+    "load_domain": "domain.domain",
+    "load_run": "learning.runs",
+    "simulate": "simulating",
+    "train": "training",
+}
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)
+
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'auditor' has no attribute {name!r}")
+        return getattr(import_module(f"auditor.{_HOMES[name]}"), name)

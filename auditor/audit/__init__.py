@@ -1,0 +1,1 @@
+"""Findings and statistics over stored logs."""

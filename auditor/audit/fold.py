@@ -1,0 +1,162 @@
+"""Folding what was said into each turn's constraints, and counting the rows that meet them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.audit.encoding import NO_EFFECT, NO_TABLE, NOTHING, UPDATE, Mentions, Rows
+from auditor.core.kernels import Flags, Int32s, Int64s, inner, kernel, scrambled
+from auditor.domain.index import UNKNOWN, Index, Workspace, find_matches, workspace
+from auditor.domain.matcher import Meaning
+
+_IGNORED, _UNSET, DONT_CARE = int(Meaning.IGNORED), int(Meaning.UNSET), int(Meaning.DONT_CARE)
+
+
+class Tracker(NamedTuple):
+    """The filled slots of the dialogue being read, of all its domains."""
+
+    filled: Int32s
+    """Slots, the most recently said last. The final element holds their number."""
+    mention: Int32s
+    """By slot; NOTHING if it is not filled."""
+    set_at: Int32s
+    """By slot, the row that first gave its present value."""
+    said_at: Int32s
+    """By slot, the last row that gave it."""
+    terms: Int32s
+    """Where `gather_terms` leaves its result."""
+
+
+def tracker(mentions: Mentions) -> Tracker:
+    slots = len(mentions.slot_domain)
+    return Tracker(np.zeros(slots + 1, np.int32), *(np.full(slots, NOTHING, np.int32) for _ in range(4)))
+
+
+@inner
+def _drop(state: Tracker, slot: int) -> None:
+    kept = 0
+    for position in range(state.filled[-1]):
+        if state.filled[position] != slot:
+            state.filled[kept] = state.filled[position]
+            kept += 1
+    state.filled[-1] = kept
+    state.mention[slot] = NOTHING
+
+
+@inner
+def fold_row(state: Tracker, rows: Rows, mentions: Mentions, row: int) -> bool:
+    """Apply one row, rows being given in order; return whether any value changed."""
+    if row == 0 or rows.dialogue[row] != rows.dialogue[row - 1]:
+        for position in range(state.filled[-1]):
+            state.mention[state.filled[position]] = NOTHING
+        state.filled[-1] = 0
+    changed = False
+    for mention in rows.said[rows.starts[row] : rows.starts[row + 1]]:
+        slot, meaning = mentions.slot[mention], mentions.meaning[mention]
+        before = state.mention[slot]
+        state.said_at[slot] = row
+        same = before != NOTHING and mentions.value[before] == mentions.value[mention]
+        # A whole state repeats every slot each turn; only an inform says one again.
+        if meaning == _IGNORED or (same and rows.effect[row] != UPDATE) or (meaning == _UNSET and before == NOTHING):
+            continue
+        if before != NOTHING:
+            _drop(state, slot)
+        if meaning != _UNSET:
+            state.filled[state.filled[-1]] = slot
+            state.filled[-1] += 1
+            state.mention[slot] = mention
+        if not same:
+            state.set_at[slot] = row
+            changed = True
+    if rows.effect[row] > UPDATE:
+        for position in range(state.filled[-1] - 1, -1, -1):
+            slot = state.filled[position]
+            if mentions.slot_domain[slot] == rows.domain[row] and state.said_at[slot] != row:
+                _drop(state, slot)
+                changed = True
+    return changed
+
+
+@inner
+def gather_terms(state: Tracker, mentions: Mentions, domain: int) -> tuple[int, int, bool]:
+    """The number of a domain's terms, a hash that ignores their order, and whether a searched slot is don't-care."""
+    count, digest, indifferent = 0, scrambled(-1 - domain), False
+    for slot in state.filled[: state.filled[-1]]:
+        if mentions.slot_domain[slot] == domain and mentions.slot_searched[slot]:
+            term = mentions.term[state.mention[slot]]
+            if term == NOTHING:
+                indifferent = True
+            else:
+                state.terms[count] = term
+                count += 1
+                digest ^= scrambled(term)
+    return count, digest, indifferent
+
+
+def memo_keys(entries: int) -> Int64s:
+    """An empty hash table for `memo_place`. Two of a shard's states share a hash with a chance near 1e-8."""
+    return np.zeros(2 << max(entries, 1).bit_length(), np.int64)
+
+
+@inner
+def memo_place(keys: Int64s, digest: int) -> tuple[int, bool]:
+    """Where the values for `digest` belong, and whether it is new."""
+    place = digest & (len(keys) - 1)
+    while keys[place] != 0 and keys[place] != digest:
+        place = (place + 1) & (len(keys) - 1)
+    new = keys[place] == 0
+    keys[place] = digest
+    return place, new
+
+
+class Counts(NamedTuple):
+    """By row."""
+
+    computed: Int32s
+    """From the table, or UNKNOWN."""
+    constraints: Int32s
+    changed: Flags
+
+
+class _Memo(NamedTuple):
+    keys: Int64s
+    matches: Int32s
+    constrained_in: Int32s
+    """By domain, the last dialogue that had a constraint in it."""
+
+
+@kernel
+def _count(
+    rows: Rows, mentions: Mentions, index: Index, state: Tracker, work: Workspace, memo: _Memo, counts: Counts
+) -> None:
+    for row in range(len(rows.turn)):
+        changed = fold_row(state, rows, mentions, row)
+        counts.changed[row] = changed
+        dialogue, domain = rows.dialogue[row], rows.domain[row]
+        if rows.effect[row] == NO_EFFECT:
+            continue
+        continues = row > 0 and rows.dialogue[row - 1] == dialogue and rows.domain[row - 1] == domain
+        if continues and not changed and rows.effect[row - 1] != NO_EFFECT:
+            counts.computed[row], counts.constraints[row] = counts.computed[row - 1], counts.constraints[row - 1]
+            continue
+        count, digest, indifferent = gather_terms(state, mentions, domain)
+        counts.constraints[row] = count
+        if count:
+            memo.constrained_in[domain] = dialogue
+        # Giving up one's last constraint matches every row; never having had one matches an unknown number.
+        searching = count > 0 or (indifferent and memo.constrained_in[domain] == dialogue)
+        if searching and mentions.table_rows[domain] != NO_TABLE:
+            place, new = memo_place(memo.keys, digest)
+            if new:
+                memo.matches[place] = find_matches(index, state.terms[:count], mentions.table_rows[domain], work, False)
+            counts.computed[row] = memo.matches[place]
+
+
+def count_matches(rows: Rows, mentions: Mentions, index: Index) -> Counts:
+    """Each distinct state is searched once."""
+    size = len(rows.turn)
+    counts = Counts(np.full(size, UNKNOWN, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_))
+    keys = memo_keys(min(size, len(rows.said) + len(mentions.table_rows)))
+    memo = _Memo(keys, np.zeros(len(keys), np.int32), np.full(len(mentions.table_rows), NOTHING, np.int32))
+    _count(rows, mentions, index, tracker(mentions), workspace(index), memo, counts)
+    return counts

@@ -1,0 +1,90 @@
+"""What must be settled across all shards before each can be audited alone: its tables, and its dialogues' ids."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from auditor.core import sql
+from auditor.core.errors import blaming
+from auditor.domain import text
+from auditor.domain.domain import Domain, load_domain
+from auditor.domain.matcher import SearchTable
+from auditor.logs.store import Shard
+
+_REPEATED_IDS = "SELECT dialogue_id FROM dialogues WHERE dialogue_id IS NOT NULL GROUP BY ALL HAVING count(*) > 1"
+_REPEATED_PLACES = """
+SELECT concat(parse_filename(source), ':', position) AS place FROM dialogues
+WHERE dialogue_id IS NULL OR dialogue_id IN (SELECT dialogue_id FROM repeated)
+GROUP BY ALL HAVING count(*) > 1
+"""
+
+
+@dataclass(frozen=True)
+class Plan:
+    shard: Shard
+    domain: Domain | None
+    tables: dict[str | None, SearchTable | None]
+    """For each domain that the logs name."""
+    first_dialogue: int
+    """Dialogues are numbered through all shards."""
+    repeated_ids: pl.Series
+    repeated_places: pl.Series
+
+    def read_dialogues(self) -> pl.DataFrame:
+        """The dialogues table, with a `number` and a `dialogue_id` that are unique in the audit."""
+        own, number = pl.col("dialogue_id"), pl.int_range(pl.len(), dtype=pl.Int64) + self.first_dialogue
+        dialogues = self.shard.read("dialogues").with_columns(number=number)
+        if self.repeated_ids.is_empty() and not dialogues["dialogue_id"].has_nulls():
+            return dialogues
+        file = pl.col("source").str.extract(r"([^/\\]*)$")
+        place = pl.concat_str(file, pl.lit(":"), "position", ignore_nulls=True)
+        made = pl.when(place.is_in(self.repeated_places.implode())).then(pl.format("{}#{}", place, "number"))
+        unique = pl.when(~own.is_in(self.repeated_ids.implode())).then(own)
+        return dialogues.with_columns(dialogue_id=pl.coalesce(unique, made, place))
+
+
+def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
+    """A given `domain` takes the place of those that stores carry."""
+    names: set[str | None] = set()
+    sizes = []
+    with sql.connect() as database:
+        for shard in shards:
+            names.update(shard.read("turns", ["domain"])["domain"].unique())
+            sizes.append(shard.read("dialogues", ["dialogue"]).height)
+        with blaming(shards[0].store, duckdb.Error, expected="a whole store"):
+            sql.view_parquet(database, "dialogues", (shard.path("dialogues") for shard in shards))
+            ids = sql.query(database, _REPEATED_IDS)
+            sql.register(database, "repeated", ids)
+            places = sql.query(database, _REPEATED_PLACES)
+
+    carried: dict[Path | None, Domain | None] = {None: None}
+    plans, first = [], 0
+    for shard, size in zip(shards, sizes, strict=True):
+        if domain is None and shard.domain_folder and shard.domain_folder not in carried:
+            carried[shard.domain_folder] = load_domain(shard.domain_folder)
+        own = domain or carried[shard.domain_folder]
+        plans.append(Plan(shard, own, _tables_by_name(own, names), first, ids.to_series(), places.to_series()))
+        first += size
+    return plans
+
+
+def _tables_by_name(domain: Domain | None, names: set[str | None]) -> dict[str | None, SearchTable | None]:
+    """A lone table serves a log of one domain whatever they are called; otherwise their names must agree."""
+    tables = list(domain.matcher.tables.values()) if domain else []
+    by_key = {text.key(table.name): table for table in tables}
+    found = {name: by_key.get(text.key(name)) if name else None for name in names}
+    if len(tables) == 1:
+        named = [name for name in names if name]
+        if not any(found.values()):
+            alike = [name for name in named if _stems(name) & _stems(tables[0].name)]
+            if len(alike) == 1 or len(named) == 1:
+                found[(alike or named)[0]] = tables[0]
+        found[None] = tables[0]
+    return found
+
+
+def _stems(name: str) -> set[str]:
+    """So that hotels.csv and hotel_db.json both serve `hotel` and `search_hotels`."""
+    return {word.removesuffix("s") for word in text.words(name)}

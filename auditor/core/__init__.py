@@ -1,0 +1,1 @@
+"""What every layer needs: errors, progress, safe files and compiled kernels."""

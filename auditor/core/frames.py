@@ -1,0 +1,52 @@
+"""Small Polars helpers that more than one layer needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from auditor.core.errors import blaming
+
+
+def grouped(items: pl.Series, lengths: NDArray[np.integer]) -> pl.Series:
+    """Cut `items` into consecutive lists of the given lengths."""
+    owners = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
+    runs = pl.DataFrame({"owner": pl.Series(owners).set_sorted(), "item": items})
+    lists = runs.group_by("owner", maintain_order=True).agg("item")["item"]
+    with_empty = pl.concat([pl.Series("item", [[]], dtype=pl.List(items.dtype)), lists])
+    filled = lengths > 0
+    return with_empty.gather(np.cumsum(filled) * filled).alias(items.name)
+
+
+def offsets(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Where each of consecutive runs starts, and last, where they all end."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@contextmanager
+def reading_parquet(path: Path) -> Iterator[None]:
+    with blaming(path, pl.exceptions.PolarsError, pl.exceptions.PanicException, expected="a whole Parquet file"):
+        yield
+
+
+def read_parquet(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    with reading_parquet(path):
+        return pl.read_parquet(path, columns=columns, glob=False)
+
+
+def numbered(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
+    """A code for each value, and the distinct values (null among them) that the codes stand for, first seen first."""
+    if values.null_count() == len(values):
+        return np.zeros(len(values), np.int32), values.head(1)
+    distinct = values.unique(maintain_order=True)
+    codes = values.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
+    return codes.to_numpy(writable=True), distinct
+
+
+def flattened(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
+    """The inverse of `grouped`: all items, and each list's length. A null list is empty."""
+    lengths = lists.list.len().fill_null(0).cast(pl.Int32).to_numpy()
+    return lists.explode(empty_as_null=False, keep_nulls=False), lengths

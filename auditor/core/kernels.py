@@ -1,0 +1,101 @@
+"""Numba kernels: one decorator, so that all are cached and compiled alike.
+
+Kernels allocate nothing; callers pass in every buffer. That lets them run without numba's reference counting,
+which otherwise costs more than the work itself when a named tuple of arrays passes from kernel to kernel.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.cpython.unsafe import numbers
+from numpy.typing import NDArray
+
+from auditor.core import progress
+
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Float64s = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parents[1]
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    # Numba notices edits only to a kernel's own file, not to those it calls; a folder per source state does.
+    users_folder = numba.config.CACHE_DIR
+    digest = _sources_digest(Path(inspect.getfile(function)).parent)
+    numba.config.CACHE_DIR = str(Path(users_folder or _PACKAGE / "__pycache__") / f"kernels-{digest}")
+    try:
+        return cast(_Function, numba.njit(function, cache=True, nogil=True, _nrt=False, error_model="numpy"))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def inner(function: _Function) -> _Function:
+    """Compile a function that only kernels call, into their own code."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(_Function, numba.njit(function, _nrt=False, error_model="numpy", **options))
+
+
+@cache
+def _sources_digest(folder: Path) -> str:
+    """Of the files that a kernel in `folder` can call: its neighbours, and the kernels of the packages below."""
+    files = {*folder.glob("*.py"), Path(__file__), _PACKAGE / "domain" / "index.py"}
+    if _PACKAGE / "simulation" in folder.parents:
+        files |= {_PACKAGE / "simulation" / "state.py"}
+    sources = (path.read_bytes() for path in sorted(files))
+    compiled = (source for source in sources if b"auditor.core.kernels" in source or b"numba" in source)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("auditor."):
+            progress.report(progress.COMPILING)
+
+    def on_end(self, ended: Any) -> None:
+        """The next report replaces the notice."""
+
+
+event.register("numba:compile", _CompilationNotice())
+
+
+def lowest_bit(word: int) -> int:
+    """The position of the lowest set bit of a non-zero int64."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def bit_count(word: int) -> int:
+    """The number of set bits of an int64."""
+    return (int(word) % 2**64).bit_count()
+
+
+# In kernels, each of the two is one machine instruction.
+numba.extending.overload(lowest_bit, strict=False)(lambda word: lambda word: numbers.trailing_zeros(word))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def _population_count(typing_context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+numba.extending.overload(bit_count, strict=False)(lambda word: lambda word: _population_count(word))
+
+
+@inner
+def scrambled(number: Any) -> Any:
+    """The SplitMix64 finaliser: an int64 that looks random, and differs for every input."""
+    bits = np.uint64(np.int64(number)) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits ^ (bits >> np.uint64(31)))

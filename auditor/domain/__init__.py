@@ -1,0 +1,1 @@
+"""Slots, tables, matching, information gain and goals."""

@@ -1,0 +1,148 @@
+"""A domain: its settings, tables and goals, and the folder that holds them."""
+
+import json
+import tomllib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from auditor.core.errors import InputError, blaming, require
+from auditor.core.folders import PathLike, read_json, require_known_format
+from auditor.domain import text
+from auditor.domain.config import DomainConfig, Goal, TableConfig
+from auditor.domain.index import EMPTY_CELL
+from auditor.domain.matcher import Matcher, SearchTable
+from auditor.domain.tables import read_table
+
+CONFIG_FILE = "domain.toml"
+DEFAULT_DOMAIN = "stays"
+_BUILT_IN = Path(__file__).parent / "builtin"
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """A task: its slots, its tables of entries, how a value matches, and optionally user goals."""
+
+    config: DomainConfig
+    tables: dict[str, pl.DataFrame]
+    goals: list[Goal] = field(default_factory=list)
+    noise_values: dict[str, list[str]] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.tables, self.config.tables, self.config.matching)
+
+    def table(self, name: str | None = None) -> SearchTable:
+        """The table of this name; without one, the domain's only table."""
+        tables = self.matcher.tables
+        named = [table for table in tables.values() if name is None or text.key(table.name) == text.key(name)]
+        require(len(named) == 1, f"{self.name}: name one of its tables: {', '.join(tables)}")
+        return named[0]
+
+    def is_completable(self, goal: Goal) -> bool:
+        """Whether a row meets the goal's constraints and has a value for each of its requests."""
+        table = self.table()
+        rows = self.matcher.matching_rows(table, goal.constraints)
+        for request in goal.requests:
+            slot = table.slot(request)
+            if request == self.config.simulation.booking_slot:
+                continue
+            if rows is None or slot is None or slot.column is None:
+                return False
+            rows = rows[slot.column.codes[rows] != EMPTY_CELL]
+        return rows is not None and len(rows) > 0
+
+    @cached_property
+    def ceiling(self) -> float | None:
+        """The share of goals that any policy could complete; None without goals."""
+        return sum(map(self.is_completable, self.goals)) / len(self.goals) if self.goals else None
+
+    def save(self, folder: Path) -> None:
+        """Write a commented domain.toml, with the tables as Parquet."""
+        from auditor.domain.writing import commented_toml  # Only writers need tomlkit.
+
+        folder.mkdir(exist_ok=True)
+        values = self.config.model_dump()
+        for number, (name, table) in enumerate(self.tables.items()):
+            values["tables"][name]["file"] = f"{name if name.isidentifier() else f'table-{number}'}.parquet"
+            table.write_parquet(folder / values["tables"][name]["file"])
+        if self.goals:
+            values["goals"] = "goals.jsonl"
+            lines = "".join(f"{goal.model_dump_json()}\n" for goal in self.goals)
+            (folder / "goals.jsonl").write_text(lines, encoding="utf-8")
+        if self.noise_values is not None:
+            values["simulation"]["noise_values"] = "noise.json"
+            (folder / "noise.json").write_text(json.dumps(self.noise_values, ensure_ascii=False), encoding="utf-8")
+        (folder / CONFIG_FILE).write_text(commented_toml(DomainConfig.model_validate(values)), encoding="utf-8")
+
+
+DomainLike = Domain | PathLike
+
+
+def load_domain(domain: DomainLike | None = None) -> Domain:
+    """Open a folder with a domain.toml, or a built-in domain by name; without either, the default one."""
+    domain = domain or DEFAULT_DOMAIN
+    if isinstance(domain, Domain):
+        return domain
+    folder = Path(domain).parent if Path(domain).name == CONFIG_FILE else Path(domain)
+    built_in = sorted(path.name for path in _BUILT_IN.iterdir())
+    if not (folder / CONFIG_FILE).is_file():
+        if str(domain) not in built_in:
+            cause = "no such folder" if not folder.exists() else f"not a folder with a {CONFIG_FILE}"
+            raise InputError(f"{domain}: {cause}, and not a built-in domain ({', '.join(built_in)})")
+        folder = _BUILT_IN / domain
+    config = read_config(folder / CONFIG_FILE)
+    tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
+    goals = read_goals(folder / config.goals) if config.goals else []
+    noise = config.simulation.noise_values
+    return Domain(
+        config, tables, goals, checked_noise_values(read_json(folder / noise), folder / noise) if noise else None
+    )
+
+
+def chosen_domain(db: PathLike | None, domain: DomainLike | None) -> Domain | None:
+    """The domain that a command's --db or --domain names, if either does."""
+    require(db is None or domain is None, "give --db or --domain, not both")
+    if db is not None:
+        return domain_of_table(db)
+    return None if domain is None else load_domain(domain)
+
+
+def domain_of_table(path: PathLike) -> Domain:
+    """A domain for a bare table, with the default matching rules."""
+    name = Path(path).name.partition(".")[0] or "table"
+    config = DomainConfig(name=name, tables={name: TableConfig(file=str(path))})
+    return Domain(config, {name: read_table(Path(path))})
+
+
+def read_config(path: Path) -> DomainConfig:
+    with blaming(path, tomllib.TOMLDecodeError, expected="valid TOML"):
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    require(values, f"{path}: the file is empty")
+    require_known_format(values.get("format", 1), "domain", path)
+    return DomainConfig.parse(values, path)
+
+
+def read_goals(path: Path) -> list[Goal]:
+    goals = []
+    with blaming(path), path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                with blaming(f"{path}: line {number}", ValueError, expected="valid JSON"):
+                    goals.append(Goal.parse(json.loads(line), f"{path}: line {number}"))
+    require(goals, f"{path}: the file is empty")
+    return goals
+
+
+def checked_noise_values(values: object, source: Path) -> dict[str, list[str]]:
+    if isinstance(values, dict) and all(
+        isinstance(heard, list) and all(isinstance(value, str) for value in heard) for heard in values.values()
+    ):
+        return values
+    raise InputError(f"{source}: expected a list of text values for each slot")

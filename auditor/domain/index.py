@@ -1,0 +1,239 @@
+"""The one index: which rows meet a set of constraints, and what each question would gain.
+
+A *term* is one constraint, as the set of a column's codes that satisfy it. Its rows are slices of the column's
+posting list. A term that many rows meet also gets a bitset, because intersecting those beats walking the rarest
+list; there can be only 64 such terms in a column of single values, so they cost no more than the table does.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.core.kernels import Float64s, Int32s, Int64s, bit_count, inner, kernel, lowest_bit
+
+EMPTY_CELL = -1
+UNKNOWN = -1
+"""The match count that can't be known."""
+
+# Fields of Index.terms and Index.spans.
+COLUMN, SIZE, FIRST_SPAN, END_SPAN, BITSET, OVERRIDES, UNCOUNTABLE = range(7)
+FIRST_CODE, END_CODE, FIRST_POSTING, END_POSTING = range(4)
+
+_BITSET_BUDGET_BYTES = 256 << 20
+_BLOCK_WORDS = 256
+
+
+class Term(NamedTuple):
+    column: int
+    """Row of `Index.cells`; any, if there are no spans."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """Disjoint half-open ranges of codes."""
+    overrides: bool = False
+    uncountable: bool = False
+
+
+class Postings(NamedTuple):
+    """The columns of all tables of a domain, each padded to the longest."""
+
+    cells: Int32s
+    """[column, row]: the cell's code, or EMPTY_CELL."""
+    rows: Int32s
+    """[column, position]: rows in order of their code."""
+    code_starts: list[Int64s]
+    """For each column, where each code's rows start in `rows`."""
+
+
+class Index(NamedTuple):
+    cells: Int32s
+    postings: Int32s
+    terms: Int32s
+    spans: Int32s
+    bitsets: Int64s
+
+
+def build_postings(columns: Sequence[Int32s]) -> Postings:
+    cells = np.full((len(columns), max(map(len, columns))), EMPTY_CELL, np.int32)
+    for padded, codes in zip(cells, columns, strict=True):
+        padded[: len(codes)] = codes
+    rows = np.stack([np.argsort(codes, kind="stable").astype(np.int32) for codes in cells])
+    return Postings(cells, rows, [np.cumsum(np.bincount(codes + 1)) for codes in cells])
+
+
+def build_index(postings: Postings | None, terms: Sequence[Term]) -> Index:
+    """Without postings, an index that tells terms apart but holds no rows."""
+    postings = postings or build_postings([np.zeros(0, np.int32)])
+    fields = []
+    spans: list[tuple[int, int, int, int]] = []
+    for term in terms:
+        starts = postings.code_starts[term.column]
+        slices = [(first, end, int(starts[first]), int(starts[end])) for first, end in term.spans]
+        size = sum(end - first for _, _, first, end in slices)
+        fields.append((term.column, size, len(spans), len(spans) + len(slices), -1, term.overrides, term.uncountable))
+        spans += slices
+    table, span_table = np.array(fields, np.int32).reshape(-1, 7), np.array(spans, np.int32).reshape(-1, 4)
+
+    words = max(1, -(-postings.cells.shape[1] // 64))
+    commonest = np.argsort(-table[:, SIZE], kind="stable")[: _BITSET_BUDGET_BYTES // (8 * words)]
+    dense = commonest[table[commonest, SIZE] >= words]
+    table[dense, BITSET] = np.arange(len(dense))
+    bitsets = np.zeros((len(dense), words), np.int64)
+    for bits, dense_term in zip(bitsets, table[dense], strict=True):
+        met = np.zeros(words * 64, np.bool_)
+        for span in span_table[dense_term[FIRST_SPAN] : dense_term[END_SPAN]]:
+            met[postings.rows[dense_term[COLUMN], span[FIRST_POSTING] : span[END_POSTING]]] = True
+        bits[:] = np.packbits(met, bitorder="little").view(np.int64)
+    return Index(postings.cells, postings.rows, table, span_table, bitsets)
+
+
+class Workspace(NamedTuple):
+    """Buffers for one thread's searches."""
+
+    rows: Int32s
+    """Where `find_rows` leaves its result."""
+    tally: Int32s
+    """Zero between calls."""
+    block: Int64s
+
+
+def workspace(index: Index) -> Workspace:
+    rows = index.cells.shape[1]
+    return Workspace(np.zeros(rows, np.int32), np.zeros(rows, np.int32), np.zeros(_BLOCK_WORDS, np.int64))
+
+
+@inner
+def meets(index: Index, term: int, row: int) -> bool:
+    low, high = index.terms[term, FIRST_SPAN], index.terms[term, END_SPAN]
+    if low == high:
+        return False
+    code = index.cells[index.terms[term, COLUMN], row]
+    while high - low > 1:
+        middle = (low + high) // 2
+        if index.spans[middle, FIRST_CODE] <= code:
+            low = middle
+        else:
+            high = middle
+    return bool(index.spans[low, FIRST_CODE] <= code < index.spans[low, END_CODE])
+
+
+@inner
+def _walk_postings(index: Index, terms: Int32s, rarest: int, work: Workspace, keep_rows: bool, enough: int) -> int:
+    found = 0
+    column = index.terms[rarest, COLUMN]
+    for span in range(index.terms[rarest, FIRST_SPAN], index.terms[rarest, END_SPAN]):
+        for position in range(index.spans[span, FIRST_POSTING], index.spans[span, END_POSTING]):
+            row = index.postings[column, position]
+            for term in terms:
+                if term != rarest and not meets(index, term, row):
+                    break
+            else:
+                if keep_rows:
+                    work.rows[found] = row
+                found += 1
+                if found >= enough:
+                    return found
+    return found
+
+
+@inner
+def _intersect_bitsets(index: Index, terms: Int32s, work: Workspace, keep_rows: bool, enough: int) -> int:
+    found = 0
+    words = index.bitsets.shape[1]
+    for start in range(0, words, _BLOCK_WORDS):
+        block = work.block[: min(_BLOCK_WORDS, words - start)]
+        for word in range(len(block)):
+            block[word] = -1
+        for term in terms:
+            bits = index.bitsets[index.terms[term, BITSET], start:]
+            for word in range(len(block)):
+                block[word] &= bits[word]
+        if keep_rows:
+            for word in range(len(block)):
+                left = block[word]
+                while left:
+                    work.rows[found] = (start + word) * 64 + lowest_bit(left)
+                    found += 1
+                    left &= left - 1
+        else:
+            for word in range(len(block)):
+                found += bit_count(block[word])
+        if found >= enough:
+            break
+    return found
+
+
+@kernel
+def search(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_rows: bool, enough: int) -> int:
+    """How many rows meet all of `terms`, exactly up to `enough`. With `keep_rows`, they are left in `work.rows`."""
+    if len(terms) == 0:
+        for row in range(table_rows if keep_rows else 0):
+            work.rows[row] = row
+        return table_rows
+    rarest, all_dense = terms[0], True
+    for term in terms:
+        all_dense &= index.terms[term, BITSET] >= 0
+        if index.terms[term, SIZE] < index.terms[rarest, SIZE]:
+            rarest = term
+    if index.terms[rarest, SIZE] == 0 or (len(terms) == 1 and not keep_rows):
+        return int(index.terms[rarest, SIZE])
+    if all_dense:
+        return _intersect_bitsets(index, terms, work, keep_rows, enough)
+    return _walk_postings(index, terms, rarest, work, keep_rows, enough)
+
+
+@inner
+def deciding_terms(index: Index, terms: Int32s) -> tuple[int, bool]:
+    """Move the terms that decide the count to the front, in order; return their number, and whether others might.
+
+    An overriding term sets the rest aside. An uncountable one could only remove rows, so a zero without it
+    stands, unless it is itself a name that would have overridden.
+    """
+    overriding, uncountable = False, False
+    for term in terms:
+        overriding |= index.terms[term, OVERRIDES] != 0
+    kept = 0
+    for position in range(len(terms)):
+        term = terms[position]
+        if overriding and not index.terms[term, OVERRIDES]:
+            continue
+        if index.terms[term, UNCOUNTABLE]:
+            uncountable = True
+        else:
+            terms[position], terms[kept] = terms[kept], term
+            kept += 1
+    return kept, uncountable
+
+
+@kernel
+def find_matches(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_rows: bool) -> int:
+    """The paper's n for a state's terms, or UNKNOWN. Reorders `terms`."""
+    deciding, uncountable = deciding_terms(index, terms)
+    found = search(index, terms[:deciding], table_rows, work, keep_rows, table_rows + 1)
+    return UNKNOWN if uncountable and found > 0 else found
+
+
+@inner
+def information_gain(index: Index, column: int, matches: int, work: Workspace) -> float:
+    """Bits gained by learning `column` of the first `matches` of `work.rows` (DDR eq. 1-2, rows equally likely).
+
+    An answer v leaves n_v rows, so H(N) - H(N|V) = sum over v of n_v/n * log2(n/n_v). Someone who wants a row whose
+    cell is empty has no answer to give, so those rows add nothing.
+    """
+    codes = index.cells[column]
+    for row in work.rows[:matches]:
+        if codes[row] != EMPTY_CELL:
+            work.tally[codes[row]] += 1
+    gain = 0.0
+    for row in work.rows[:matches]:
+        code = codes[row]
+        if code != EMPTY_CELL and work.tally[code]:
+            gain += work.tally[code] * math.log2(matches / work.tally[code])
+            work.tally[code] = 0
+    return gain / max(matches, 1)
+
+
+@kernel
+def information_gains(index: Index, columns: Int32s, matches: int, work: Workspace, gains: Float64s) -> None:
+    for position in range(len(columns)):
+        gains[position] = information_gain(index, columns[position], matches, work)

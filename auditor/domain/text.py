@@ -1,0 +1,70 @@
+"""How spellings are compared: as keys, as words and as magnitudes."""
+
+import re
+import unicodedata
+from datetime import datetime
+
+# Punctuation goes, except where it carries meaning: 1.5, 10:30, -5 and the grade A-. Symbols ($$, C++) stay.
+_MARKS = r"""[.,:;!?"“”()\[\]/_-]"""
+_IDLE_MARKS = re.compile(rf"(?<=[^\W\d]){_MARKS}+(?=\d)|{_MARKS}(?=\D)|(?!-){_MARKS}$")
+_APOSTROPHES = re.compile("['\u2018\u2019`]")
+_DECIMAL = re.compile(r"(-?\d+)(?:\.0+|(\.\d*?[1-9])0+)")
+_NUMBER = re.compile(r"[$£€]?\s*(-?\d{1,3}(?:,\d{3})+|-?\d+)(\.\d+)?(?:\s+[^\W\d]+)?")
+_CLOCK = re.compile(r"(\d{1,2})(?:\s*:\s*([0-5]\d)(?::([0-5]\d))?)?\s*(?:([ap])\.?\s?m\.?)?")
+_COMPACT_CLOCK = re.compile(r"(\d{1,2})[.h ]?([0-5]\d)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def words(text: str) -> list[str]:
+    """The words of a value, without case, idle punctuation or a leading "the". Accents and scripts are kept."""
+    folded = unicodedata.normalize("NFKC", text).casefold().strip()
+    if folded.isalnum():
+        return [folded]
+    if number := _DECIMAL.fullmatch(folded):
+        return [number[1] + (number[2] or "")]
+    found = _IDLE_MARKS.sub(" ", _APOSTROPHES.sub("", folded).replace("&", " and ")).split()
+    return (found[1:] if len(found) > 1 and found[0] == "the" else found) or folded.split()
+
+
+def key(text: str) -> str:
+    """Equal for two spellings of one value or slot name: "Guest House" and "guesthouse"."""
+    return "".join(words(text))
+
+
+def digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
+
+
+def number(text: str) -> float | None:
+    """ "1,200", "$20" and "23.60 pounds" are numbers."""
+    found = _NUMBER.fullmatch(text.strip())
+    return float(found[1].replace(",", "") + (found[2] or "")) if found else None
+
+
+def clock_minutes(text: str, surely_a_time: bool = False) -> float | None:
+    """Minutes since midnight. Timetables run past it, so 24:08 is later than 23:59.
+
+    "1730", "17.30" and "17" could be numbers, so they are times only where the column is known to hold times.
+    """
+    text = text.strip().lower()
+    if surely_a_time and (compact := _COMPACT_CLOCK.fullmatch(text)):
+        text = f"{compact[1]}:{compact[2]}"
+    found = _CLOCK.fullmatch(text)
+    if not found or not (found[2] or found[4] or surely_a_time):
+        return None
+    hour = int(found[1])
+    if found[4] and hour <= 12:
+        hour = hour % 12 + 12 * (found[4] == "p")
+    return hour * 60 + int(found[2] or 0) + int(found[3] or 0) / 60 if hour < 48 else None
+
+
+def date_seconds(text: str) -> float | None:
+    """Seconds since 1970 of an ISO date or timestamp; one without a zone is read as UTC."""
+    text = text.strip()
+    if not _DATE.match(text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return (moment - datetime(1970, 1, 1)).total_seconds() if moment.tzinfo is None else moment.timestamp()

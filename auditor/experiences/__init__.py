@@ -1,0 +1,1 @@
+"""Original, warning and rescue transitions (DDR, section 3.3)."""

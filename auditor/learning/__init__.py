@@ -1,0 +1,1 @@
+"""Networks, losses, replay and the training loop."""

@@ -1,0 +1,97 @@
+"""A run's folder: the resolved configuration, its domain, metrics as Parquet, weights as safetensors."""
+
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import polars as pl
+import safetensors.torch
+from safetensors import SafetensorError
+
+from auditor.core.errors import blaming, require
+from auditor.core.folders import PathLike, read_json, read_manifest
+from auditor.core.frames import read_parquet
+from auditor.core.kernels import Floats
+from auditor.core.settings import Settings
+from auditor.domain.domain import Domain, DomainLike, load_domain
+from auditor.learning.config import TrainingConfig
+from auditor.learning.networks import QNetwork
+from auditor.learning.online import CurvePoint, one_thread
+from auditor.simulation.kinds import make_simulator
+from auditor.simulation.simulator import Simulator
+
+_CONFIG, _DOMAIN, _METRICS, _WEIGHTS = "config.json", "domain", "metrics.parquet", "weights.safetensors"
+
+
+class RunRecord(Settings):
+    """What config.json holds."""
+
+    training: TrainingConfig
+    auditor: str
+    simulator: str
+    actions: list[str]
+    features: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A trained policy, and how it was made."""
+
+    folder: Path
+    record: RunRecord
+    domain: Domain
+    metrics: pl.DataFrame
+    """The learning curve: a row for each evaluation, the last being the saved policy's."""
+    network: QNetwork
+
+    @property
+    def config(self) -> TrainingConfig:
+        return self.record.training
+
+    def policy(self, features: Floats) -> Floats:
+        """Scores [dialogue, action] for features [dialogue, feature]."""
+        with one_thread():
+            return self.network.scores(features)
+
+    def simulator(self, domain: DomainLike | None = None, noise: float | None = None) -> Simulator:
+        """The one that the policy was trained in, or one of another domain with the same actions and features."""
+        simulator = make_simulator(load_domain(domain or self.domain), self.config.noise if noise is None else noise)
+        require(
+            (simulator.version, simulator.actions, simulator.features)
+            == (self.record.simulator, self.record.actions, self.record.features),
+            f"{self.folder}: its policy was trained with other actions or features than {simulator.domain.name} has",
+        )
+        return simulator
+
+
+def curve_frame(curve: list[CurvePoint]) -> pl.DataFrame:
+    return pl.DataFrame([asdict(point) for point in curve]).unnest("performance")
+
+
+def save_run(
+    folder: Path, config: TrainingConfig, simulator: Simulator, curve: list[CurvePoint], network: QNetwork
+) -> None:
+    record = RunRecord(
+        training=config,
+        auditor=version("deadend-auditor"),
+        simulator=simulator.version,
+        actions=simulator.actions,
+        features=simulator.features,
+    )
+    (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    simulator.domain.save(folder / _DOMAIN)
+    curve_frame(curve).write_parquet(folder / _METRICS)
+    (folder / _WEIGHTS).write_bytes(safetensors.torch.save(network.state_dict()))
+
+
+def load_run(run: PathLike | Run) -> Run:
+    """Open a run's folder. Nothing in it is executed."""
+    if isinstance(run, Run):
+        return run
+    folder = Path(run)
+    read_manifest(folder, "run")
+    record = RunRecord.parse(read_json(folder / _CONFIG), folder / _CONFIG)
+    network = QNetwork(len(record.features), len(record.actions), record.training.dqn)
+    with blaming(folder / _WEIGHTS, SafetensorError, RuntimeError, expected="this run's weights"):
+        network.load_state_dict(safetensors.torch.load((folder / _WEIGHTS).read_bytes()))
+    return Run(folder, record, load_domain(folder / _DOMAIN), read_parquet(folder / _METRICS), network)

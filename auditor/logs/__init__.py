@@ -1,0 +1,1 @@
+"""The Parquet store, and one reader for each outside format."""

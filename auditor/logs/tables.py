@@ -1,0 +1,51 @@
+"""The stored tables as Polars schemas, and a batch of whole dialogues in them."""
+
+import tomllib
+from importlib import resources
+from typing import NamedTuple
+
+import polars as pl
+
+SHARD_ROWS = 500_000
+"""Writers cut shards at about this many rows of turns; an audit holds one shard per thread in memory."""
+
+SPEAKERS = ("user", "system", "tool")
+EFFECTS = ("none", "update", "replace", "search")
+
+_SCALARS = {
+    "text": pl.String(),
+    "int32": pl.Int32(),
+    "int64": pl.Int64(),
+    "float64": pl.Float64(),
+    "bool": pl.Boolean(),
+}
+
+
+def _data_type(name: str) -> pl.DataType:
+    if name.startswith("["):
+        return pl.List(_data_type(name[1:-1]))
+    if name.startswith("{"):
+        return pl.Struct(dict.fromkeys(name[1:-1].split(", "), pl.String))
+    return _SCALARS[name]
+
+
+DEFINITIONS = tomllib.loads(resources.files("auditor.schemas").joinpath("logs.toml").read_text(encoding="utf-8"))
+SCHEMAS = {
+    table: pl.Schema({column: _data_type(about["type"]) for column, about in columns.items()})
+    for table, columns in DEFINITIONS.items()
+}
+
+
+class Batch(NamedTuple):
+    """Whole dialogues, with `dialogue` counting from 0. Columns that a source lacks can be left out."""
+
+    dialogues: pl.DataFrame
+    turns: pl.DataFrame
+
+
+def conformed(frame: pl.DataFrame, table: str) -> pl.DataFrame:
+    """`frame` with exactly the table's columns and types."""
+    return frame.select(
+        (pl.col(name).cast(kind) if name in frame.columns else pl.lit(None, kind)).alias(name)
+        for name, kind in SCHEMAS[table].items()
+    )

@@ -1,0 +1,1 @@
+"""Simulated users, trackers and state features, compiled over integer arrays."""

@@ -1,0 +1,11 @@
+"""Which simulator a domain runs on."""
+
+from auditor.core.errors import require
+from auditor.domain.domain import Domain
+from auditor.simulation.simulator import Simulator
+from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
+
+
+def make_simulator(domain: Domain, noise: float = 0.0) -> Simulator:
+    require(0 <= noise <= 1, f"noise is a probability from 0 to 1, not {noise}")
+    return SlotFillingSimulator(domain, noise)

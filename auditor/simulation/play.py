@@ -1,0 +1,111 @@
+"""Playing many dialogues in step, unassisted."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from auditor.core.kernels import Flags, Float64s, Int64s
+from auditor.logs.tables import Batch
+from auditor.simulation.simulator import Policy, Recorder, Simulator
+from auditor.simulation.state import (
+    MATCHES,
+    ONGOING,
+    OUTCOME,
+    SUCCESS,
+    UTTERANCES,
+    States,
+    draw_uniform,
+)
+
+Actor = Callable[[States, Int64s], Int64s]
+"""Chooses an action for each of the given rows."""
+
+_BATCH = 4096
+
+
+def greedy(simulator: Simulator, policy: Policy) -> Actor:
+    return lambda states, rows: policy(simulator.observe(states, rows)).argmax(axis=1)
+
+
+def exploring(simulator: Simulator, actor: Actor, epsilon: float) -> Actor:
+    """With probability `epsilon`, a uniform action, which `actor` never hears of."""
+
+    def act(states: States, rows: Int64s) -> Int64s:
+        drawn = np.empty(len(rows))
+        draw_uniform(states, rows, drawn)
+        follows = drawn >= epsilon
+        actions = (drawn / epsilon * len(simulator.actions)).astype(np.int64)
+        if follows.any():
+            actions[follows] = actor(states, rows[follows])
+        return actions
+
+    return act if epsilon > 0 else actor
+
+
+class Played(NamedTuple):
+    """By dialogue."""
+
+    success: Flags
+    reward: Float64s
+    turns: Int64s
+    dead_end: Flags
+    """It ended with no matches."""
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Means over dialogues. Turns count both speakers."""
+
+    dialogues: int
+    success: float
+    reward: float
+    turns: float
+    dead_end_rate: float
+
+    @staticmethod
+    def of(batches: list[Played]) -> "Performance":
+        played = Played(*map(np.concatenate, zip(*batches, strict=True)))
+        return Performance(len(played.success), *(float(column.mean()) for column in played))
+
+
+def play(simulator: Simulator, actor: Actor, states: States, recorder: Recorder | None = None) -> Played:
+    """Play `states` to their ends, in place."""
+    rows = np.flatnonzero(states[:, OUTCOME] == ONGOING)
+    totals = np.zeros(len(states))
+    if recorder:
+        recorder.note(states, rows, None)
+    while len(rows):
+        rewards = simulator.step(states, rows, actor(states, rows))
+        totals[rows] += rewards
+        if recorder:
+            recorder.note(states, rows, rewards)
+        rows = rows[states[rows, OUTCOME] == ONGOING]
+    return Played(states[:, OUTCOME] == SUCCESS, totals, states[:, UTTERANCES].copy(), states[:, MATCHES] == 0)
+
+
+def _openings(simulator: Simulator, seed: int, stream: str, dialogues: int) -> Iterator[tuple[int, States]]:
+    for first in range(0, dialogues, _BATCH):
+        yield first, simulator.start(seed, stream, first, min(_BATCH, dialogues - first))
+
+
+def measure(simulator: Simulator, actor: Actor, seed: int, stream: str, dialogues: int) -> Performance:
+    return Performance.of(
+        [play(simulator, actor, states) for _, states in _openings(simulator, seed, stream, dialogues)]
+    )
+
+
+def play_logged(simulator: Simulator, actor: Actor, seed: int, dialogues: int) -> Iterator[tuple[Batch, Played]]:
+    for first, states in _openings(simulator, seed, "simulation", dialogues):
+        recorder = simulator.recorder()
+        played = play(simulator, actor, states, recorder)
+        heads = pl.DataFrame({"success": played.success, "goal": recorder.goals(states)}).with_row_index("dialogue")
+        number = pl.col("dialogue").cast(pl.Int64) + first
+        heads = heads.with_columns(
+            dialogue_id=pl.format("{}-{}-{}", pl.lit(simulator.domain.name), pl.lit(seed), number),
+            source=pl.lit("simulated"),
+            position=number + 1,
+        )
+        yield Batch(heads, recorder.turns()), played

@@ -1,0 +1,57 @@
+"""The one interface between simulators and everything that plays, logs or learns from dialogues.
+
+Methods work in place on the `rows` of a batch of states, and return one result for each of those rows.
+"""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import polars as pl
+
+from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.domain.domain import Domain
+from auditor.simulation.state import States
+
+Policy = Callable[[Floats], Floats]
+"""Features [dialogue, feature] in, scores [dialogue, action] out. The highest score is taken."""
+
+
+class Recorder(Protocol):
+    """Turns a batch of dialogues into rows of the stored tables."""
+
+    def note(self, states: States, rows: Int64s, rewards: Floats | None) -> None:
+        """Call after `start`, without rewards, and after each `step`."""
+
+    def turns(self) -> pl.DataFrame: ...
+
+    def goals(self, states: States) -> pl.Series: ...
+
+
+class Simulator(Protocol):
+    """Holds buffers, so each thread needs its own."""
+
+    domain: Domain
+    noise: float
+    version: str
+    """Changes whenever behaviour or features do; a run trained on another version is refused."""
+    actions: list[str]
+    features: list[str]
+    failure_penalty: float
+    """The paper's L."""
+
+    def start(self, seed: int, stream: str, first: int, count: int) -> States:
+        """New dialogues, after the user's opening."""
+
+    def step(self, states: States, rows: Int64s, actions: Int64s) -> Floats:
+        """The system acts and the user replies; returns the rewards. A finished dialogue or unknown action raises."""
+
+    def observe(self, states: States, rows: Int64s) -> Floats:
+        """What a deployed assistant would know. The goal is never among it."""
+
+    def rule_actions(self, states: States, rows: Int64s) -> Int64s:
+        """The next actions of the warm-start policy. Advances its script."""
+
+    def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
+        """The information-gain rescue (DDR, section 3.2.1), avoiding `banned` [row, action]."""
+
+    def recorder(self) -> Recorder: ...

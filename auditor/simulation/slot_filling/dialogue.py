@@ -1,0 +1,65 @@
+"""Opening dialogues and taking turns in them."""
+
+from auditor.core.kernels import Floats, Int64s, kernel
+from auditor.simulation.slot_filling import system, user
+from auditor.simulation.slot_filling.layout import (
+    ACTION,
+    BLOCKS_START,
+    FEATURE_MATCHES,
+    NOTHING,
+    THANKS,
+    USER_INFORMS,
+    USER_SAID,
+    Buffers,
+    Task,
+)
+from auditor.simulation.state import FAILURE, MATCHES, ONGOING, OUTCOME, SUCCESS, TURN, UTTERANCES, States, below
+
+
+@kernel
+def open_dialogues(task: Task, states: States, goals: Int64s, buffers: Buffers) -> None:
+    """Fill blank states. A goal of NOTHING is drawn at random. The opening is always heard correctly."""
+    for row in range(len(states)):
+        state = states[row]
+        for field in range(BLOCKS_START, len(state)):
+            state[field] = NOTHING
+        state[ACTION], state[UTTERANCES] = NOTHING, 1
+        state[MATCHES] = state[FEATURE_MATCHES] = task.table_rows
+        user.open_dialogue(task, state, below(state, len(task.goals)) if goals[row] == NOTHING else goals[row])
+        system.track(task, state, state[USER_INFORMS], USER_SAID, buffers)
+
+
+@kernel
+def take_turns(
+    task: Task,
+    states: States,
+    rows: Int64s,
+    actions: Int64s,
+    told: Int64s,
+    noise: float,
+    buffers: Buffers,
+    rewards: Floats,
+) -> bool:
+    """False, with nothing changed, if a dialogue is over or an action unknown. Running out of turns is a failure."""
+    for position in range(len(rows)):
+        if not (0 <= rows[position] < len(states) and 0 <= actions[position] < len(task.actions)):
+            return False
+        if states[rows[position], OUTCOME] != ONGOING:
+            return False
+    for position in range(len(rows)):
+        state, action = states[rows[position]], actions[position]
+        system.speak(task, state, action, told[position], buffers)
+        state[TURN] += 1
+        state[UTTERANCES] += 1
+        in_time = 2 * state[TURN] <= task.max_turns
+        if in_time and task.actions[action, 0] != THANKS:
+            user.reply(task, state)
+            user.mishear(task, state, noise)
+            system.track(task, state, state[USER_INFORMS], USER_SAID, buffers)
+            state[UTTERANCES] += 1
+            rewards[position] = -1
+        elif in_time and user.is_satisfied(task, state):
+            state[OUTCOME], rewards[position] = SUCCESS, 2 * task.max_turns
+        else:
+            state[OUTCOME], rewards[position] = FAILURE, -task.max_turns
+    return True

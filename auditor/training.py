@@ -1,0 +1,77 @@
+"""Training and evaluating policies."""
+
+import itertools
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from auditor.core.errors import blaming, require
+from auditor.core.folders import PathLike, require_writable, writing
+from auditor.domain.domain import DomainLike, load_domain
+from auditor.learning.config import TrainingConfig, resolve_config
+from auditor.learning.dqn import Dqn
+from auditor.learning.online import CurvePoint, evaluate_policy, one_thread, train_online
+from auditor.learning.runs import Run, load_run, save_run
+from auditor.simulation.kinds import make_simulator
+from auditor.simulation.play import Performance
+
+
+def train(
+    agent: str | None = None,
+    *,
+    domain: DomainLike | None = None,
+    epochs: int = 500,
+    noise: float = 0.0,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    on_progress: Callable[[TrainingConfig, CurvePoint], None] | None = None,
+) -> Run:
+    """Train an agent against the domain's simulated user, and save the run in `out` or a new folder under runs/.
+
+    `settings` changes the agent's preset, as in `{"dqn.batch_size": 32}`. `on_progress` hears of each evaluation.
+    """
+    config = resolve_config(agent, {"epochs": epochs, "noise": noise, "seed": seed, **(settings or {})})
+    if out is not None:
+        require_writable(out, "run", overwrite)
+    simulator = make_simulator(load_domain(domain), config.noise)
+    curve = []
+    with one_thread():
+        learner = Dqn(len(simulator.features), len(simulator.actions), config.dqn, config.seed)
+        for point in train_online(simulator, learner, config):
+            curve.append(point)
+            if on_progress:
+                on_progress(config, point)
+    folder = _unused_folder(f"{config.agent}-{simulator.domain.name}") if out is None else out
+    with writing(folder, "run", overwrite) as scratch:
+        save_run(scratch, config, simulator, curve, learner.network)
+    return load_run(folder)
+
+
+def _unused_folder(name: str) -> Path:
+    """Made here, so that two runs that end together can't choose the same one."""
+    safe_name = re.sub(r"[^\w-]+", "-", name)
+    for number in itertools.count(1):
+        folder = Path("runs") / f"{safe_name}-{number}"
+        with blaming(folder), suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
+
+
+def evaluate(
+    run: PathLike | Run,
+    dialogues: int = 1000,
+    *,
+    domain: DomainLike | None = None,
+    noise: float | None = None,
+    seed: int | None = None,
+) -> Performance:
+    """Measure a policy unassisted: greedy, with no rollback. `domain`, `noise` and `seed` default to the run's."""
+    require(dialogues >= 1, f"dialogues must be at least 1, not {dialogues}")
+    require(seed is None or seed >= 0, f"seed must be at least 0, not {seed}")
+    loaded = load_run(run)
+    seed = loaded.config.seed if seed is None else seed
+    return evaluate_policy(loaded.simulator(domain, noise), loaded.policy, seed, dialogues)

@@ -1,0 +1,5 @@
+"""`python -m auditor.cli`"""
+
+from .main import main
+
+main()

@@ -1,0 +1,32 @@
+"""Numbers and small charts as text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from auditor.simulation.play import Performance
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def percent(share: float) -> str:
+    """Never rounds some to none, or most to all."""
+    text = f"{share:.1%}"
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else f"{share:.0%}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def columns(shares: Sequence[float], height: int) -> list[str]:
+    """A bar chart of values from 0 to 1, top line first. Anything above zero shows."""
+    eighths = [max(round(share * height * 8), int(share > 0)) for share in shares]
+    return ["".join(_EIGHTHS[min(max(bar - 8 * line, 0), 8)] for bar in eighths) for line in reversed(range(height))]
+
+
+def performance_line(played: "Performance") -> str:
+    return (
+        f"Success {percent(played.success)}, reward {played.reward:.1f}, {played.turns:.1f} turns, "
+        f"dead-end rate {percent(played.dead_end_rate)}."
+    )

@@ -1,0 +1,29 @@
+"""The `auditor` command."""
+
+import sys
+
+import typer
+
+from auditor.core.errors import InputError
+
+from . import auditing, domains, simulating, training
+from .console import plain
+
+app = typer.Typer(
+    help="Find where task-oriented dialogues die, explain why, and train policies that avoid it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(auditing.commands)
+app.add_typer(simulating.commands)
+app.add_typer(training.commands)
+app.add_typer(domains.commands, name="domain")
+
+
+def main() -> None:
+    try:
+        app(prog_name="auditor")
+    except InputError as error:
+        print(f"auditor: {plain(error)}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Logs = Annotated[list[Path], Argument(help="Log files, folders or stores.", show_default=False)]
+Db = Annotated[Path | None, Option(help="A table to count matches in: CSV, JSON, Parquet or SQLite.", metavar="TABLE")]
+Domain = Annotated[str | None, Option("--domain", help="A folder with a domain.toml, or `stays`.", metavar="DOMAIN")]
+Noise = Annotated[float | None, Option(help="The share of the user's values that are misheard.", metavar="P")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Dialogues = Annotated[int, Option(help="How many dialogues to play.", metavar="N")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]

@@ -1,0 +1,1 @@
+"""Definitions of the stored tables. Data only."""

@@ -1,0 +1,110 @@
+import pickle
+import runpy
+import shutil
+import sqlite3
+from contextlib import closing
+
+import polars as pl
+import pytest
+from conftest import ROOT
+
+import auditor
+from auditor import InputError
+from auditor.domain.config import Goal
+from auditor.domain.published.pickles import read_pickle
+from auditor.domain.tables import read_table
+
+STAYS = ROOT / "auditor/domain/builtin/stays"
+
+
+def test_the_built_in_domain_is_what_its_generator_makes(tmp_path):
+    runpy.run_path(ROOT / "examples/generate_stays.py")["generate"](tmp_path)
+    for name in ("stays.csv", "goals.jsonl"):
+        assert (tmp_path / name).read_text() == (STAYS / name).read_text()
+    assert auditor.load_domain().ceiling == 0.95
+
+
+def test_the_movie_ceiling(movie):
+    assert (movie.tables["movie"].height, len(movie.goals), movie.ceiling) == (991, 128, 118 / 128)
+
+
+def test_a_goal_needs_a_value_for_each_request():
+    domain = auditor.load_domain()
+    gap = {"region": "harbour", "kind": "houseboat"}
+    assert domain.is_completable(Goal(constraints=gap, requests=["name"]))
+    assert not domain.is_completable(Goal(constraints=gap, requests=["pets"]))
+
+
+def test_a_saved_domain_reads_back_the_same(tmp_path):
+    domain = auditor.load_domain()
+    domain.save(tmp_path)
+    again = auditor.load_domain(tmp_path)
+    assert again.tables["stays"].equals(domain.tables["stays"])
+    assert (again.goals, again.config.simulation) == (domain.goals, domain.config.simulation)
+    assert "# Values that answer a question without narrowing" in (tmp_path / "domain.toml").read_text()
+
+
+def test_trains_that_arrive_after_midnight_are_not_early(multiwoz):
+    trains = multiwoz.tables["train"]
+    rows = multiwoz.matcher.matching_rows(multiwoz.table("train"), {"arriveBy": "07:00"})
+    assert len(rows)
+    assert trains[rows]["leaveAt"].max() < "07:00"
+
+
+def test_pickles_run_no_code(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return (tmp_path / "made").mkdir, ()
+
+    (tmp_path / "table.p").write_bytes(pickle.dumps(MakesAFolder()))
+    with pytest.raises(InputError, match=r"table\.p: .*refers to the code"):
+        read_pickle(tmp_path / "table.p")
+    assert not (tmp_path / "made").exists()
+
+
+def test_text_pickles_survive_crlf(tmp_path):
+    rows = {0: {"city": "two\r\nlines", "zip": "08835"}}
+    (tmp_path / "table.p").write_bytes(pickle.dumps(rows, protocol=0).replace(b"\n", b"\r\n"))
+    assert read_pickle(tmp_path / "table.p") == rows
+
+
+@pytest.mark.parametrize("name", ["movie_kb.1k.p", "dicts.v3.p", "user_goals_first_turn_template.part.movie.v1.p"])
+@pytest.mark.parametrize("content", [None, b"", b"(dp0\nI0\n(dp1\nS'ci", pickle.dumps([1, 2])])
+def test_a_bad_published_file_is_named(samples, tmp_path, name, content):
+    shutil.copytree(samples / "movie", tmp_path / "files", ignore=shutil.ignore_patterns(name))
+    (tmp_path / "files").chmod(0o755)
+    if content is not None:
+        (tmp_path / "files" / name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        auditor.import_domain("movie", tmp_path / "files", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("format = 1", "format = 2", "newer than this auditor reads"),
+        ("not_searched", "not_serched", "tables.stays.not_serched: unknown setting"),
+        ('"stays.csv"', '"other.csv"', "other.csv: no such file"),
+        ("[simulation]", "[simulation", "not valid TOML"),
+    ],
+)
+def test_a_bad_domain_file_is_explained(tmp_path, before, after, cause):
+    shutil.copytree(STAYS, tmp_path / "domain")
+    config = tmp_path / "domain/domain.toml"
+    config.write_text(config.read_text().replace(before, after))
+    with pytest.raises(InputError, match=cause):
+        auditor.load_domain(tmp_path / "domain")
+
+
+def test_every_table_format_gives_the_same_text(tmp_path):
+    table = pl.DataFrame({"zip": ["08835", "98101"], "stars": [4, None], "名": ["北京", "é"]})
+    table.write_csv(tmp_path / "t.csv")
+    table.write_json(tmp_path / "t.json")
+    table.write_ndjson(tmp_path / "t.jsonl")
+    table.write_parquet(tmp_path / "t.parquet")
+    with closing(sqlite3.connect(tmp_path / "t.sqlite")) as database, database:
+        database.execute("CREATE TABLE t (zip TEXT, stars INTEGER, 名 TEXT)")
+        database.executemany("INSERT INTO t VALUES (?, ?, ?)", table.rows())
+    for path in tmp_path.iterdir():
+        assert read_table(path).rows() == [("08835", "4", "北京"), ("98101", None, "é")], path
