@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from auditor.core.errors import InputError
 from auditor.core.folders import PathLike, require_writable, writing
 from auditor.domain.domain import DomainLike, chosen_domain
 from auditor.logs.opening import LogsLike, as_paths, open_logs
+from auditor.logs.reading import ReadOptions
 
 _MOST_THREADS = 8
 
@@ -22,6 +24,7 @@ def detect(
     *,
     db: PathLike | None = None,
     domain: DomainLike | None = None,
+    reading: ReadOptions | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Audit:
@@ -35,7 +38,12 @@ def detect(
     paths = as_paths(logs)
     chosen = chosen_domain(db, domain)
     scratch = TemporaryDirectory(prefix="auditor-")
-    plans = plan_audit(open_logs(paths, Path(scratch.name) / "logs"), chosen)
+    reading = reading or ReadOptions()
+    tables = [Path(path) for path in (db, domain) if isinstance(path, str | Path)]
+    shards, notes = open_logs(
+        paths, Path(scratch.name) / "logs", replace(reading, not_logs=(*reading.not_logs, *tables))
+    )
+    plans = plan_audit(shards, chosen)
 
     def run(number: int) -> None:
         write_results(audit_shard(plans[number]), Path(scratch.name), number)
@@ -43,7 +51,7 @@ def detect(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
         for done, _ in enumerate(threads.map(run, range(len(plans))), 1):
             progress.report("Auditing", done, len(plans))
-    audit = Audit(scratch)
+    audit = Audit(scratch, notes)
     if not audit.summary.counted_dialogues:
         raise InputError(f"{', '.join(map(str, paths))}: no match count is known; {_why_nothing_is_counted(plans[0])}")
     if out is not None:

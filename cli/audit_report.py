@@ -15,7 +15,7 @@ _CHART_WIDTH = 40
 _MOST_NAMES = 5
 
 
-def audit_report(summary: "Summary") -> RenderableType:
+def audit_report(summary: "Summary", notes: list[str]) -> RenderableType:
     lines: list[RenderableType] = [*_answer(summary), ""]
     if summary.by_turn:
         lines.append(_by_turn(summary.by_turn))
@@ -23,7 +23,7 @@ def audit_report(summary: "Summary") -> RenderableType:
         lines.append(f"Domains   {_commonest(summary.by_domain)}")
     if summary.by_slot:
         lines.append(f"Slots     {_commonest(summary.by_slot)}")
-    return Group(*lines)
+    return Group(*lines, *map(plain, notes))
 
 
 def _answer(summary: "Summary") -> list[RenderableType]:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
@@ -11,13 +11,19 @@ import auditor
 from . import options
 from .audit_report import audit_report
 from .console import finish, working
+from .reading import reads_logs
+
+if TYPE_CHECKING:
+    from auditor.logs.reading import ReadOptions
 
 commands = Typer()
 
 
 @commands.command()
+@reads_logs
 def detect(
     logs: options.Logs,
+    reading: "ReadOptions",
     db: options.Db = None,
     domain: options.Domain = None,
     out: Annotated[Path | None, Option(help="Write the findings and each turn's matches here.", metavar="DIR")] = None,
@@ -26,5 +32,9 @@ def detect(
 ) -> None:
     """Find the dead-ends in dialogue logs."""
     with working():
-        summary = auditor.detect(logs, db=db, domain=domain, out=out, overwrite=overwrite).summary
-    finish(as_json, asdict(summary), lambda: audit_report(summary))
+        audit = auditor.detect(logs, db=db, domain=domain, reading=reading, out=out, overwrite=overwrite)
+    finish(
+        as_json,
+        asdict(audit.summary) | asdict(audit.reading),
+        lambda: audit_report(audit.summary, audit.reading.lines()),
+    )

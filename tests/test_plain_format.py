@@ -9,6 +9,7 @@ from making import asks, domain_of, user, write_log
 import auditor
 from auditor import InputError
 from auditor.logs.opening import open_logs
+from auditor.logs.reading import ReadOptions
 
 DIALOGUE = {
     "dialogue_id": "a1",
@@ -21,7 +22,7 @@ LINES = (json.dumps(DIALOGUE) + "\n" + json.dumps(DIALOGUE | {"dialogue_id": "a2
 
 
 def stored(path, tmp_path):
-    (shard,) = open_logs([path], tmp_path / "store")
+    (shard,), _ = open_logs([path], tmp_path / "store", ReadOptions())
     return shard.read("dialogues"), shard.read("turns")
 
 

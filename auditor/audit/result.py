@@ -8,13 +8,14 @@ import polars as pl
 
 from auditor.audit.summary import Summary, summarise
 from auditor.core import sql
+from auditor.logs.reading import ReadingNotes
 
 RESULT_TABLES = ("dialogues", "turns", "findings")
 
 
 class Audit:
-    def __init__(self, scratch: TemporaryDirectory[str]) -> None:
-        self._scratch = scratch
+    def __init__(self, scratch: TemporaryDirectory[str], reading: ReadingNotes) -> None:
+        self._scratch, self.reading = scratch, reading
 
     def _files(self, table: str) -> list[Path]:
         return sorted(Path(self._scratch.name).glob(f"{table}-*.parquet"))

@@ -7,6 +7,7 @@ from auditor.core import progress
 from auditor.core.errors import require
 from auditor.core.folders import PathLike, kind_of, write_manifest
 from auditor.logs.readers import read_source
+from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.sources import Source, sources_in
 from auditor.logs.store import Shard, open_store, write_shards
 from auditor.logs.tables import Batch
@@ -48,13 +49,17 @@ def read_sources(sources: list[Source]) -> Iterator[Batch]:
         yield from read_source(source)
 
 
-def open_logs(paths: list[Path], scratch: Path) -> list[Shard]:
+def open_logs(paths: list[Path], scratch: Path, options: ReadOptions) -> tuple[list[Shard], ReadingNotes]:
     """Files that are not yet in a store are written to one in the new folder `scratch`."""
     shards, sources = find_logs(paths)
+    not_logs = [path.resolve() for path in options.not_logs]
+    ignored = [source for source in sources if any(map(source.path.resolve().is_relative_to, not_logs))]
+    sources = [source for source in sources if source not in ignored]
+    require(shards or sources, f"{paths[0]}: holds no logs")
     if sources:
         scratch.mkdir()
         written = write_shards(scratch, read_sources(sources))
         require(written.dialogues, f"{sources[0]}: holds no dialogues")
         write_manifest(scratch, "logs")
         shards += open_store(scratch)
-    return shards
+    return shards, ReadingNotes([str(source) for source in ignored])
