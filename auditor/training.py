@@ -9,9 +9,10 @@ from pathlib import Path
 from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike, require_writable, writing
 from auditor.domain.domain import DomainLike, load_domain
+from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig, resolve_config
-from auditor.learning.dqn import Dqn
-from auditor.learning.online import CurvePoint, evaluate_policy, one_thread, train_online
+from auditor.learning.online import CurvePoint, evaluate_policy, train_online
+from auditor.learning.parts import Problem
 from auditor.learning.runs import Run, load_run, save_run
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
@@ -38,15 +39,14 @@ def train(
         require_writable(out, "run", overwrite)
     simulator = make_simulator(load_domain(domain), config.noise)
     curve = []
-    with one_thread():
-        learner = Dqn(len(simulator.features), len(simulator.actions), config.dqn, config.seed)
-        for point in train_online(simulator, learner, config):
-            curve.append(point)
-            if on_progress:
-                on_progress(config, point)
+    trained = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
+    for point in train_online(simulator, trained, config):
+        curve.append(point)
+        if on_progress:
+            on_progress(config, point)
     folder = _unused_folder(f"{config.agent}-{simulator.domain.name}") if out is None else out
     with writing(folder, "run", overwrite) as scratch:
-        save_run(scratch, config, simulator, curve, learner.network)
+        save_run(scratch, config, simulator, curve, trained)
     return load_run(folder)
 
 

@@ -25,7 +25,9 @@ _CURVE_WIDTH, _CURVE_HEIGHT = 60, 6
 
 @commands.command()
 def train(
-    agent: Annotated[str | None, Option(help="dqn, ddr-ig or ddr-se. Default: the best.", metavar="NAME")] = None,
+    agent: Annotated[
+        str | None, Option(help="dqn, ddr-ig, ddr-se, her or lcpo. Default: the best.", metavar="NAME")
+    ] = None,
     domain: options.Domain = None,
     epochs: Annotated[int, Option(help="Training dialogues, after the warm start.", metavar="N")] = 500,
     noise: options.Noise = None,

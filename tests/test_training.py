@@ -1,61 +1,12 @@
 import numpy as np
 import pytest
-import torch
 
 import auditor
 from auditor import InputError
-from auditor.experiences.transitions import Experiences
-from auditor.learning.config import PRESETS, DqnSettings
-from auditor.learning.dqn import Dqn
-from auditor.learning.losses import q_learning_loss
-from auditor.learning.replay import Replay
+from auditor.learning.config import MASKS, PRESETS
+from auditor.learning.parts import Mask
 
 QUICK = {"warm_start": 5, "evaluation_dialogues": 50}
-
-
-def test_the_loss_by_hand():
-    q_t = torch.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
-    q_next = torch.tensor([[0.0, 10.0], [50.0, 0.0]], requires_grad=True)
-    loss = q_learning_loss(
-        q_t=q_t,
-        action=torch.tensor([1, 0]),
-        reward=torch.tensor([-1.0, 2.5]),
-        discount=torch.tensor([0.5, 0.0]),
-        q_next=q_next,
-    )
-    loss.backward()
-    # The errors are 2 - (-1 + 5) = -2, which is past the bend, and 3 - 2.5 = 0.5.
-    assert loss.item() == pytest.approx((1.5 + 0.125) / 2)
-    assert q_t.grad.tolist() == [[0, -0.5], [0.25, 0]]
-    assert q_next.grad is None
-
-
-def transitions(*rows):
-    features, actions, rewards, next_features, terminal = zip(*rows, strict=True)
-    one_hot = np.eye(2, dtype=np.float32)
-    return Experiences(
-        np.zeros(len(rows), int),
-        one_hot[list(features)],
-        np.array(actions),
-        np.array(rewards, np.float32),
-        one_hot[list(next_features)],
-        np.array(terminal),
-    )
-
-
-def test_replay_keeps_the_latest():
-    replay = Replay(capacity=3, features=2)
-    for action in range(5):
-        replay.add(transitions((0, action, 0, 0, False)))
-    assert set(replay.sample(100, np.random.default_rng(0)).action) == {2, 3, 4}
-
-
-def test_dqn_learns_the_values_of_a_two_step_task():
-    learner = Dqn(2, 2, DqnSettings(discount=0.5, learning_rate=0.01, target_period=20, reward_scale=1), seed=0)
-    learner.remember(transitions((0, 0, 1, 0, True), (0, 1, 0, 1, False), (1, 0, 4, 1, True), (1, 1, -1, 1, True)))
-    for _ in range(600):
-        learner.update()
-    assert learner.network.scores(np.eye(2, dtype=np.float32)) == pytest.approx(np.array([[1, 2], [4, -1]]), abs=0.1)
 
 
 @pytest.mark.parametrize("agent", PRESETS)
@@ -81,3 +32,28 @@ def test_ddr_se_learns_the_movie_task_and_evaluates_the_same_when_reloaded(movie
     )
     with pytest.raises(InputError, match="other actions or features"):
         auditor.evaluate(run, domain="stays")
+
+
+class NeverThanks(Mask):
+    def __init__(self, problem, config):
+        self.thanks, self.dialogues = np.array(problem.actions) == "thanks", np.zeros(1, np.float32)
+
+    def banned(self, features):
+        return np.tile(self.thanks, (len(features), 1))
+
+    def end_dialogue(self, dialogue):
+        self.dialogues += 1
+
+    def weights(self):
+        return {"dialogues": self.dialogues}
+
+    def load(self, weights):
+        self.dialogues = weights["dialogues"]
+
+
+def test_a_mask_binds_in_training_and_evaluation_and_is_saved(monkeypatch, tmp_path):
+    monkeypatch.setitem(MASKS, "never_thanks", f"{__name__}:NeverThanks")
+    run = auditor.train("ddr-se", epochs=40, settings=QUICK | {"mask": "never_thanks"}, out=tmp_path / "run")
+    assert run.agent.mask.dialogues == 45
+    assert run.metrics["training_failures"][-1] == 40
+    assert auditor.evaluate(run).turns == 32

@@ -1,6 +1,6 @@
 """Experiences, and the turn that makes them: act, detect a dead-end, warn, roll back, rescue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from pydantic import Field
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.core.settings import Settings
 from auditor.simulation.simulator import Simulator
-from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, States
+from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, SUCCESS, States
 
 KINDS = ("original", "rescue", "warning")
 ORIGINAL, RESCUE, WARNING = range(len(KINDS))
@@ -25,6 +25,25 @@ class Experiences(NamedTuple):
     next_features: Floats
     terminal: Flags
     """Nothing follows, so the next state has no value."""
+
+    @staticmethod
+    def joined(parts: Iterable["Experiences"]) -> "Experiences":
+        return Experiences._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, rows: Int64s | Flags | slice) -> "Experiences":
+        return Experiences._make(column[rows] for column in self)
+
+
+class Dialogue(NamedTuple):
+    """A finished dialogue, without the actions that were taken back."""
+
+    turns: Experiences
+    states: States
+    """[turn + 1, field]: before each turn, and at the end."""
+
+    @property
+    def succeeded(self) -> bool:
+        return bool(self.states[-1, OUTCOME] == SUCCESS)
 
 
 class Setback(NamedTuple):
@@ -45,6 +64,9 @@ class RescueSettings(Settings):
     most_rescues: int = Field(3, ge=0, description="In one dialogue (DDR, section 4.1).")
     warning_penalty: float = Field(1.0, ge=0, description="Taken from a warning's reward, in multiples of L.")
     warning_is_terminal: bool = Field(True, description="A dead-end has no future, so warnings don't bootstrap.")
+    # For ablations.
+    keep_warnings: bool = Field(True, description="False: an action that was taken back is not learned from.")
+    roll_back: bool = Field(True, description="False: warn, but let the dialogue go on unrescued.")
 
 
 def guided_turn(
@@ -67,18 +89,23 @@ def guided_turn(
     kind = ORIGINAL
     banned = np.zeros((len(rows), len(simulator.actions)), np.bool_)
     while True:
-        safe = states[rows]
+        safe = states.take(rows, axis=0)
         rewards = simulator.step(states, rows, actions)
-        next_features, over = simulator.observe(states, rows), states[rows, OUTCOME] != ONGOING
+        after = states.take(rows, axis=0)
+        next_features, over = simulator.observe(states, rows), after[:, OUTCOME] != ONGOING
         tried = Experiences(np.full(len(rows), kind), features, actions, rewards, next_features, over)
-        fell = (safe[:, MATCHES] > 0) & (states[rows, MATCHES] == 0) & (rescues_left[rows] > 0)
-        if rescue is None or not fell.any():
+        if rescue is None or after[:, MATCHES].all():
+            return [*tries, tried]
+        fell = (safe[:, MATCHES] > 0) & (after[:, MATCHES] == 0) & (rescues_left[rows] > 0)
+        if not fell.any():
             return [*tries, tried]
         tries.append(with_warnings(tried, fell, simulator.failure_penalty, settings))
         rows, features, banned = rows[fell], features[fell], banned[fell]
+        rescues_left[rows] -= 1
+        if not settings.roll_back:
+            return tries
         banned[np.arange(len(rows)), actions[fell]] = True
         states[rows] = safe[fell]
-        rescues_left[rows] -= 1
         kind, actions = RESCUE, rescue(Setback(states, rows, features, banned))
 
 

@@ -1,19 +1,19 @@
 """The online training loop, for every agent."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
+from auditor.experiences.plugins import find_plugin
 from auditor.experiences.rescues import RESCUES
-from auditor.experiences.transitions import WARNING, guided_turn
+from auditor.experiences.transitions import Dialogue, Experiences, guided_turn
+from auditor.experiences.treatments import TREATMENTS
+from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig
-from auditor.learning.dqn import Dqn
 from auditor.simulation.play import Performance, greedy, measure
 from auditor.simulation.simulator import Policy, Simulator
-from auditor.simulation.state import ONGOING, OUTCOME
+from auditor.simulation.state import MATCHES, ONGOING, OUTCOME
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -26,18 +26,11 @@ class CurvePoint:
     simulator_turns: int
     """System actions of warm start and training, those taken back included."""
     rescues: int
+    training_failures: int
+    """Failed dialogues after the warm start, exploring and rescued as they were."""
+    training_dead_ends: int
+    """Those of them that ended with no matches."""
     performance: Performance
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """These networks are too small to gain from more, and their sums must not depend on the machine's cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def evaluate_policy(simulator: Simulator, policy: Policy, seed: int, dialogues: int) -> Performance:
@@ -45,34 +38,62 @@ def evaluate_policy(simulator: Simulator, policy: Policy, seed: int, dialogues: 
     return measure(simulator, greedy(simulator, policy), seed, "evaluation", dialogues)
 
 
-def train_online(simulator: Simulator, learner: Dqn, config: TrainingConfig) -> Iterator[CurvePoint]:
-    """Train `learner` in place, yielding the learning curve. Its last point is the final policy's."""
-    rescue = RESCUES[config.rescue](simulator, learner.choose) if config.rescue else None
-    simulator_turns = rescues = 0
-    for epoch in range(-config.warm_start, config.epochs + 1):
-        if epoch >= 0 and (epoch % config.evaluate_every == 0 or epoch == config.epochs):
-            performance = evaluate_policy(simulator, learner.network.scores, config.seed, config.evaluation_dialogues)
-            yield CurvePoint(epoch, simulator_turns, rescues, performance)
-        if epoch == config.epochs:
-            return
-        warming_up = epoch < 0
-        learner.begin_epoch(epoch)
-        states = simulator.start(config.seed, "training", epoch + config.warm_start, 1)
-        rescues_left = np.full(1, 0 if warming_up else config.rescuing.most_rescues)
-        while states[0, OUTCOME] == ONGOING:
+def train_online(simulator: Simulator, agent: Agent, config: TrainingConfig) -> Iterator[CurvePoint]:
+    """Train `agent` in place, yielding the learning curve. Its last point is the final policy's."""
+    rescue = find_plugin("rescue", config.rescue, RESCUES)(simulator, agent.choose) if config.rescue else None
+    treat = (
+        find_plugin("treatment", config.treatment, TREATMENTS)(simulator, config.treating) if config.treatment else None
+    )
+    parts = agent.parts.values()
+    simulator_turns = rescues = failures = dead_ends = 0
+
+    def remember(experiences: Experiences) -> None:
+        for part in parts:
+            part.remember(experiences)
+
+    with agent.one_thread():
+        for epoch in range(-config.warm_start, config.epochs + 1):
+            if epoch >= 0 and (epoch % config.evaluate_every == 0 or epoch == config.epochs):
+                performance = evaluate_policy(simulator, agent.scores, config.seed, config.evaluation_dialogues)
+                yield CurvePoint(epoch, simulator_turns, rescues, failures, dead_ends, performance)
+            if epoch == config.epochs:
+                return
+            warming_up = epoch < 0
+            for part in parts:
+                part.begin_dialogue(epoch)
+            states = simulator.start(config.seed, "training", epoch + config.warm_start, 1)
             features = simulator.observe(states, _ONLY_ROW)
-            actions = simulator.rule_actions(states, _ONLY_ROW) if warming_up else learner.choose(features)
-            for tried in guided_turn(
-                simulator,
-                states,
-                _ONLY_ROW,
-                features,
-                actions,
-                rescue=rescue,
-                rescues_left=rescues_left,
-                settings=config.rescuing,
-            ):
-                learner.remember(tried)
-                simulator_turns += 1
-                rescues += int(tried.kind[0] == WARNING)
-            learner.update()
+            rescues_left = np.full(1, 0 if warming_up else config.rescuing.most_rescues)
+            turns, visited = [], [states.copy()]
+            while states[0, OUTCOME] == ONGOING:
+                actions = simulator.rule_actions(states, _ONLY_ROW) if warming_up else agent.choose(features)
+                *taken_back, taken = guided_turn(
+                    simulator,
+                    states,
+                    _ONLY_ROW,
+                    features,
+                    actions,
+                    rescue=rescue,
+                    rescues_left=rescues_left,
+                    settings=config.rescuing,
+                )
+                for warning in taken_back if config.rescuing.keep_warnings else ():
+                    remember(warning)
+                if treat is None:
+                    remember(taken)
+                for part in parts:
+                    part.end_turn()
+                turns.append(taken)
+                visited.append(states.copy())
+                features = taken.next_features
+                simulator_turns += 1 + len(taken_back)
+                rescues += len(taken_back)
+
+            dialogue = Dialogue(Experiences.joined(turns), np.concatenate(visited))
+            if treat:
+                remember(treat(dialogue))
+            for part in parts:
+                part.end_dialogue(dialogue)
+            if not (warming_up or dialogue.succeeded):
+                failures += 1
+                dead_ends += int(states[0, MATCHES] == 0)

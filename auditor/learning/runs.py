@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
-import safetensors.torch
+import safetensors.numpy
 from safetensors import SafetensorError
 
 from auditor.core.errors import blaming, require
@@ -14,9 +14,10 @@ from auditor.core.frames import read_parquet
 from auditor.core.kernels import Floats
 from auditor.core.settings import Settings
 from auditor.domain.domain import Domain, DomainLike, load_domain
+from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig
-from auditor.learning.networks import QNetwork
-from auditor.learning.online import CurvePoint, one_thread
+from auditor.learning.online import CurvePoint
+from auditor.learning.parts import Problem
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.simulator import Simulator
 
@@ -42,7 +43,7 @@ class Run:
     domain: Domain
     metrics: pl.DataFrame
     """The learning curve: a row for each evaluation, the last being the saved policy's."""
-    network: QNetwork
+    agent: Agent
 
     @property
     def config(self) -> TrainingConfig:
@@ -50,8 +51,8 @@ class Run:
 
     def policy(self, features: Floats) -> Floats:
         """Scores [dialogue, action] for features [dialogue, feature]."""
-        with one_thread():
-            return self.network.scores(features)
+        with self.agent.one_thread():
+            return self.agent.scores(features)
 
     def simulator(self, domain: DomainLike | None = None, noise: float | None = None) -> Simulator:
         """The one that the policy was trained in, or one of another domain with the same actions and features."""
@@ -68,9 +69,7 @@ def curve_frame(curve: list[CurvePoint]) -> pl.DataFrame:
     return pl.DataFrame([asdict(point) for point in curve]).unnest("performance")
 
 
-def save_run(
-    folder: Path, config: TrainingConfig, simulator: Simulator, curve: list[CurvePoint], network: QNetwork
-) -> None:
+def save_run(folder: Path, config: TrainingConfig, simulator: Simulator, curve: list[CurvePoint], agent: Agent) -> None:
     record = RunRecord(
         training=config,
         auditor=version("deadend-auditor"),
@@ -81,7 +80,7 @@ def save_run(
     (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
     simulator.domain.save(folder / _DOMAIN)
     curve_frame(curve).write_parquet(folder / _METRICS)
-    (folder / _WEIGHTS).write_bytes(safetensors.torch.save(network.state_dict()))
+    (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(agent.weights()))
 
 
 def load_run(run: PathLike | Run) -> Run:
@@ -91,7 +90,8 @@ def load_run(run: PathLike | Run) -> Run:
     folder = Path(run)
     read_manifest(folder, "run")
     record = RunRecord.parse(read_json(folder / _CONFIG), folder / _CONFIG)
-    network = QNetwork(len(record.features), len(record.actions), record.training.dqn)
-    with blaming(folder / _WEIGHTS, SafetensorError, RuntimeError, expected="this run's weights"):
-        network.load_state_dict(safetensors.torch.load((folder / _WEIGHTS).read_bytes()))
-    return Run(folder, record, load_domain(folder / _DOMAIN), read_parquet(folder / _METRICS), network)
+    domain = load_domain(folder / _DOMAIN)
+    agent = Agent(Problem(domain, record.features, record.actions), record.training)
+    with blaming(folder / _WEIGHTS, SafetensorError, ValueError, KeyError, RuntimeError, expected="this run's weights"):
+        agent.load(safetensors.numpy.load((folder / _WEIGHTS).read_bytes()))
+    return Run(folder, record, domain, read_parquet(folder / _METRICS), agent)

@@ -64,11 +64,14 @@ class Performance:
     reward: float
     turns: float
     dead_end_rate: float
+    failed_dead_end_rate: float
+    """The share that both failed and ended with no matches; one can succeed without any."""
 
     @staticmethod
     def of(batches: list[Played]) -> "Performance":
         played = Played(*map(np.concatenate, zip(*batches, strict=True)))
-        return Performance(len(played.success), *(float(column.mean()) for column in played))
+        columns = (*played, played.dead_end & ~played.success)
+        return Performance(len(played.success), *(float(column.mean()) for column in columns))
 
 
 def play(simulator: Simulator, actor: Actor, states: States, recorder: Recorder | None = None) -> Played:
