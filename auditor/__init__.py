@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from auditor.audit.result import Audit as Audit
     from auditor.auditing import detect as detect
+    from auditor.auditing import diff as diff
+    from auditor.auditing import show as show
+    from auditor.auditing import sql as sql
     from auditor.core.errors import InputError as InputError
     from auditor.domain.domain import Domain as Domain
     from auditor.domain.domain import load_domain as load_domain
     from auditor.domains import import_domain as import_domain
+    from auditor.gaining import gain as gain
     from auditor.learning.runs import Run as Run
     from auditor.learning.runs import load_run as load_run
+    from auditor.logs.reading import ReadOptions as ReadOptions
     from auditor.simulating import simulate as simulate
     from auditor.simulation.environment import DialogueEnv as DialogueEnv
     from auditor.simulation.environment import DialogueVectorEnv as DialogueVectorEnv
@@ -27,13 +32,18 @@ _HOMES = {
     "DialogueVectorEnv": "simulation.environment",
     "Domain": "domain.domain",
     "InputError": "core.errors",
+    "ReadOptions": "logs.reading",
     "Run": "learning.runs",
     "detect": "auditing",
+    "diff": "auditing",
     "evaluate": "training",
+    "gain": "gaining",
     "import_domain": "domains",
     "load_domain": "domain.domain",
     "load_run": "learning.runs",
+    "show": "auditing",
     "simulate": "simulating",
+    "sql": "auditing",
     "train": "training",
 }
 

@@ -6,56 +6,128 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from .console import plain
-from .figures import columns, counted, percent
+from .figures import columns, counted, percent, rate_text
+from .tables import table
 
 if TYPE_CHECKING:
+    from auditor.audit.ranking import Group as Problem
     from auditor.audit.summary import Summary, Tally
 
-_CHART_WIDTH = 40
-_MOST_NAMES = 5
+_CHART_WIDTH = 32
+_MOST_NAMES = 4
 
 
-def audit_report(summary: "Summary", notes: list[str]) -> RenderableType:
-    lines: list[RenderableType] = [*_answer(summary), ""]
-    if summary.by_turn:
-        lines.append(_by_turn(summary.by_turn))
-    if summary.by_domain:
-        lines.append(f"Domains   {_commonest(summary.by_domain)}")
-    if summary.by_slot:
-        lines.append(f"Slots     {_commonest(summary.by_slot)}")
-    return Group(*lines, *map(plain, notes))
+def audit_report(summary: "Summary", notes: list[str], top: int) -> RenderableType:
+    parts: list[RenderableType] = [*_answer(summary)]
+    if summary.ranking:
+        several_domains = len(summary.by_domain) > 1
+        problems = [(number, _problem(group, several_domains)) for number, group in enumerate(summary.ranking[:top], 1)]
+        parts += ["", table([">", ""], problems, show_header=False)]
+    facts = {
+        "Where": _where(summary),
+        "Slots": _commonest(summary.by_slot),
+        "Unmet": "; ".join(_wishes(summary)),
+        "Signals": "" if summary.success.among else _signal_counts(summary),
+        "Coverage": " ".join([_coverage(summary), *notes]),
+    }
+    parts += [
+        "",
+        table(["", ""], [(Text(name, style="bold"), fact) for name, fact in facts.items() if fact], show_header=False),
+    ]
+    if summary.success.among:
+        parts.append(_signals(summary))
+    return Group(*parts)
 
 
 def _answer(summary: "Summary") -> list[RenderableType]:
-    headline = (
+    headline = Text(
         f"{summary.dead_end_dialogues:,} of {counted(summary.counted_dialogues, 'dialogue')} "
-        f"({percent(summary.dead_end_rate)}) hit a dead-end."
+        f"({percent(summary.dead_end_rate)}) hit a dead-end",
+        style="bold",
     )
-    if summary.dead_end_share_of_failures is not None:
-        outcomes = (
-            f"{percent(summary.dead_end_share_of_failures)} of the "
-            f"{counted(summary.failed_dialogues, 'failed dialogue')} had one."
-        )
+    headline.append(f", wasting {summary.turns_wasted:,} of {counted(summary.turns, 'turn')}.", style="not bold")
+    share = summary.dead_end_share_of_failures
+    if share.value is not None:
+        outcomes = f"{percent(share.value)} of {counted(share.among, 'failed dialogue')} had one"
+        outcomes += f"; nothing explains {counted(summary.unexplained_failures, 'failure')}."
     else:
-        outcomes = "None is known to have failed." if summary.known_outcomes else "Success is unknown in these logs."
-    wasted = f"{summary.turns_wasted:,} of {counted(summary.turns, 'turn')} were wasted in one."
+        outcomes = (
+            "None of those is known to have failed." if summary.success.among else "Success is unknown in these logs."
+        )
     runs = (
         f"{counted(summary.findings, 'run')} of zero matches: {counted(summary.dead_ends, 'dead-end')}, "
         f"{summary.recovered:,} recovered, {summary.exhausted:,} exhausted."
     )
-    return [Text(headline, style="bold"), f"{outcomes} {wasted}", runs]
+    return [headline, outcomes, runs]
 
 
-def _by_turn(tallies: "list[Tally]") -> str:
-    last = int(tallies[-1].name)
+def _problem(group: "Problem", several_domains: bool) -> Text:
+    dead = "" if group.dead_end_dialogues == group.dialogues else f", {group.dead_end_dialogues:,} dead"
+    where = f"{group.domain}: " if several_domains else ""
+    return Text.assemble(
+        (plain(f"{where}{group.problem}."), "bold"),
+        f"\n{plain(group.fix)}.\n",
+        (plain(f"{counted(group.dialogues, 'dialogue')}{dead}: {', '.join(group.examples)}"), "dim"),
+    )
+
+
+def _where(summary: "Summary") -> str:
+    if not summary.by_turn:
+        return ""
+    last = int(summary.by_turn[-1].name)
     turns_per_bar = last // _CHART_WIDTH + 1
     bars = [0] * (last // turns_per_bar + 1)
-    for tally in tallies:
+    for tally in summary.by_turn:
         bars[int(tally.name) // turns_per_bar] += tally.dead_ends + tally.recovered
-    peak = max(tallies, key=lambda tally: tally.dead_ends + tally.recovered)
-    return f"Onset     turn 0 {columns([bar / max(bars) for bar in bars], 1)[0]} {last}, most at {peak.name}"
+    peak = max(summary.by_turn, key=lambda tally: tally.dead_ends + tally.recovered)
+    chart = f"turn 0 {columns([bar / max(bars) for bar in bars], 1)[0]} {last}, most at {peak.name}"
+    return chart + (f"; {_commonest(summary.by_domain)}" if len(summary.by_domain) > 1 else "")
 
 
 def _commonest(tallies: "list[Tally]") -> str:
-    ranked = sorted(tallies, key=lambda tally: -tally.dead_ends - tally.recovered)[:_MOST_NAMES]
-    return ", ".join(f"{plain(tally.name)} {tally.dead_ends + tally.recovered:,}" for tally in ranked)
+    return ", ".join(f"{tally.name} {tally.dead_ends + tally.recovered:,}" for tally in tallies[:_MOST_NAMES])
+
+
+def _wishes(summary: "Summary") -> list[str]:
+    """As many of the commonest as fit on a line, and at least one."""
+    wishes: list[str] = []
+    for wish in summary.unmet_wishes:
+        text = " + ".join(f"{slot}={value[:30]}" for slot, value in wish.constraints.items()) + f" ({wish.dialogues:,})"
+        if wishes and len("; ".join([*wishes, text])) > 70:
+            break
+        wishes.append(text)
+    return wishes
+
+
+def _coverage(summary: "Summary") -> str:
+    coverage, uncounted = summary.coverage, summary.dialogues - summary.counted_dialogues
+    names = coverage.slots_left_out
+    facts = {
+        f"{counted(coverage.unknown_counts, 'count')} unknown": True,
+        f"{counted(uncounted, 'dialogue')} with no count": uncounted,
+        f"{counted(len(names), 'slot')} left out"
+        + f" ({', '.join(names[:_MOST_NAMES])}{', …' * (len(names) > _MOST_NAMES)})" * bool(names): True,
+        f"{coverage.values_rewritten:,} rewritten": True,
+        f"{coverage.values_unreadable:,} unreadable": coverage.values_unreadable,
+        counted(coverage.disagreements, "disagreement"): True,
+    }
+    return ", ".join(fact for fact, shown in facts.items() if shown) + "."
+
+
+def _signal_counts(summary: "Summary") -> str:
+    signals = (signal for signal in summary.signals if signal.dialogues and signal.name != "dead_end")
+    return ", ".join(f"{signal.name.replace('_', ' ')} in {signal.dialogues:,}" for signal in signals)
+
+
+def _signals(summary: "Summary") -> RenderableType:
+    rows = [
+        (
+            signal.name.replace("_", " "),
+            f"{signal.dialogues:,}",
+            rate_text(signal.failure_with),
+            rate_text(signal.failure_without),
+        )
+        for signal in summary.signals
+        if signal.dialogues or signal.name == "dead_end"
+    ]
+    return table(["Signal", ">Dialogues", ">Failed with it (95%)", ">Failed without"], rows)

@@ -1,22 +1,27 @@
-"""`auditor detect`"""
+"""`auditor detect`, `show`, `diff`, `sql` and `gain`"""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from rich.console import Group
+from typer import Argument, Exit, Option, Typer
 
 import auditor
+from auditor.core.errors import blaming, require
 
-from . import options
-from .audit_report import audit_report
+from . import audit_report, comparison_report, options, tables
 from .console import finish, working
+from .dialogue_report import dialogue_report
+from .figures import counted, percent
 from .reading import reads_logs
 
 if TYPE_CHECKING:
     from auditor.logs.reading import ReadOptions
 
 commands = Typer()
+OneLog = Annotated[Path, Argument(help="A log file, folder or store.", show_default=False)]
 
 
 @commands.command()
@@ -26,15 +31,117 @@ def detect(
     reading: "ReadOptions",
     db: options.Db = None,
     domain: options.Domain = None,
-    out: Annotated[Path | None, Option(help="Write the findings and each turn's matches here.", metavar="DIR")] = None,
+    out: Annotated[Path | None, Option(help="Write the result tables here, as Parquet.", metavar="DIR")] = None,
+    html: Annotated[Path | None, Option(help="Write a report with a dialogue viewer.", metavar="FILE")] = None,
+    by: Annotated[str | None, Option(help="Compare dialogues by one of their attributes.", metavar="NAME")] = None,
+    labels: Annotated[Path | None, Option(help="Score the findings against your labels.", metavar="FILE")] = None,
+    fail_above: Annotated[
+        str | None, Option(help="Exit with 1 if the dead-end rate is higher: 0.05 or 5%.", metavar="RATE")
+    ] = None,
+    top: Annotated[int, Option(help="How many problems to list.", min=1, max=20)] = 3,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Find the dead-ends in dialogue logs."""
+    """Find and explain the dead-ends in dialogue logs."""
+    limit = None if fail_above is None else _rate(fail_above)
     with working():
-        audit = auditor.detect(logs, db=db, domain=domain, reading=reading, out=out, overwrite=overwrite)
+        audit = auditor.detect(
+            logs, db=db, domain=domain, reading=reading, out=out, html=html, by=by, labels=labels, overwrite=overwrite
+        )
+    values = asdict(audit.summary) | asdict(audit.reading)
+    parts = [audit_report.audit_report(audit.summary, audit.reading.lines(), top)]
+    if by and audit.slices:
+        values["by"] = list(map(asdict, audit.slices))
+        parts += ["", comparison_report.slices_table(by, audit.slices)]
+    if audit.scores:
+        values["labels"] = asdict(audit.scores)
+        parts += ["", comparison_report.scores_table(audit.scores)]
+    finish(as_json, values, lambda: Group(*parts))
+    if limit is not None and audit.summary.dead_end_rate > limit:
+        print(
+            f"auditor: the dead-end rate, {percent(audit.summary.dead_end_rate)}, is above {fail_above}",
+            file=sys.stderr,
+        )
+        raise Exit(1)
+
+
+def _rate(text: str) -> float:
+    with blaming(f"--fail-above {text}", ValueError, expected="a rate"):
+        rate = float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    require(0 <= rate <= 1, f"--fail-above {text}: expected a share from 0 to 1, or a percentage such as 5%")
+    return rate
+
+
+@commands.command()
+@reads_logs
+def show(
+    logs: OneLog,
+    dialogue_id: Annotated[str, Argument(help="As `detect` gives it.")],
+    reading: "ReadOptions",
+    db: options.Db = None,
+    domain: options.Domain = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show one dialogue: its matches, the fatal turn, the cause and the rescue."""
+    with working():
+        transcript = auditor.show(logs, dialogue_id, db=db, domain=domain, reading=reading)
+    finish(as_json, asdict(transcript), lambda: dialogue_report(transcript))
+
+
+@commands.command()
+@reads_logs
+def diff(
+    before: OneLog,
+    after: OneLog,
+    reading: "ReadOptions",
+    db: options.Db = None,
+    domain: options.Domain = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare two sets of logs: what grew, what shrank, and how sure that is."""
+    with working():
+        difference = auditor.diff(before, after, db=db, domain=domain, reading=reading)
+    finish(as_json, asdict(difference), lambda: comparison_report.difference_report(difference))
+
+
+@commands.command()
+@reads_logs
+def sql(
+    logs: OneLog,
+    query: Annotated[
+        str, Argument(help="Over dialogues, messages, turns, findings, signals, disagreements, coverage.")
+    ],
+    reading: "ReadOptions",
+    db: options.Db = None,
+    domain: options.Domain = None,
+    as_json: options.Json = False,
+) -> None:
+    """Query the logs and their audit with DuckDB SQL."""
+    with working():
+        frame = auditor.sql(logs, query, db=db, domain=domain, reading=reading)
     finish(
         as_json,
-        asdict(audit.summary) | asdict(audit.reading),
-        lambda: audit_report(audit.summary, audit.reading.lines()),
+        {"columns": frame.columns, "rows": tables.json_rows(frame) if as_json else []},
+        lambda: tables.frame_table(frame),
+    )
+
+
+@commands.command()
+def gain(
+    constraints: Annotated[list[str] | None, Argument(help="What is known so far.", metavar="[SLOT=VALUE]...")] = None,
+    db: options.Db = None,
+    domain: options.Domain = None,
+    table: Annotated[str | None, Option(help="Which table, if the domain has several.", metavar="NAME")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank the questions that would narrow a search most."""
+    with working():
+        gains = auditor.gain(dict(map(options.assignment, constraints or [])), db=db, domain=domain, table=table)
+    rows = [
+        (slot, f"{bits:.2f}", "" if askable else "not one to ask") for slot, bits, askable in gains.questions.rows()
+    ]
+    finish(
+        as_json,
+        {"matches": gains.matches, "questions": gains.questions.to_dicts()},
+        lambda: Group(f"{counted(gains.matches, 'matching row')}.", tables.table(["Slot", ">Gain in bits", ""], rows)),
     )

@@ -30,8 +30,12 @@ def plain(value: object) -> str:
 def finish(as_json: bool, values: Mapping[str, object], report: Callable[[], RenderableType]) -> None:
     if as_json:
         print(json.dumps(values, default=str))
-    else:
-        console().print(report())
+        return
+    output = console()
+    with output.capture() as captured:
+        output.print(report())
+    # Tables pad their last column, which only gets in the way of copying and of diffs.
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 class Status(logging.Handler):

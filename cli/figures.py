@@ -1,9 +1,11 @@
 """Numbers and small charts as text."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from auditor.core.statistics import Rate
     from auditor.simulation.play import Performance
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -13,6 +15,11 @@ def percent(share: float) -> str:
     """Never rounds some to none, or most to all."""
     text = f"{share:.1%}"
     return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else f"{share:.0%}"
+
+
+def rate_text(rate: "Rate") -> str:
+    interval = f"{math.floor(100 * rate.low)}-{math.ceil(100 * rate.high)}"
+    return "unknown" if rate.value is None else f"{percent(rate.value)} ({interval})"
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from auditor.core.errors import require
+
 Logs = Annotated[list[Path], Argument(help="Log files, folders or stores.", show_default=False)]
 Db = Annotated[Path | None, Option(help="A table to count matches in: CSV, JSON, Parquet or SQLite.", metavar="TABLE")]
 Domain = Annotated[str | None, Option("--domain", help="A folder with a domain.toml, or `stays`.", metavar="DOMAIN")]
@@ -13,3 +15,9 @@ Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Dialogues = Annotated[int, Option(help="How many dialogues to play.", metavar="N")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    require(equals, f"{text}: expected NAME=VALUE")
+    return name.strip(), value

@@ -25,5 +25,5 @@ with TemporaryDirectory() as scratch:
     print(f"\n{'':24}{'Dead-end rate':>15}{'Success':>10}")
     for logs, label in (("before", "Before: rule policy"), ("after", "After: trained policy")):
         audit = loads(auditor(f"detect {logs} --json", scratch, stdout=subprocess.PIPE).stdout)
-        success = 1 - audit["failed_dialogues"] / audit["known_outcomes"]
+        success = audit["success"]["value"]
         print(f"{label:24}{audit['dead_end_rate']:>15.1%}{success:>10.1%}")

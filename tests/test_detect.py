@@ -83,7 +83,7 @@ def test_rates_are_over_dialogues_with_a_known_count(audit):
         {"turns": []},
     ).summary
     assert (summary.dialogues, summary.turns, summary.dead_end_rate) == (6, 8, 2 / 4)
-    assert summary.dead_end_share_of_failures == 1 / 2
+    assert summary.dead_end_share_of_failures.value == 1 / 2
 
 
 def test_no_known_count_is_an_error(audit):

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.audit.encoding import NO_EFFECT, NO_TABLE, NOTHING, UPDATE, Mentions, Rows
+from auditor.audit.encoding import NO_EFFECT, UPDATE, Rows
+from auditor.audit.vocabulary import NO_TABLE, NOTHING, Mentions
 from auditor.core.kernels import Flags, Int32s, Int64s, inner, kernel, scrambled
 from auditor.domain.index import UNKNOWN, Index, Workspace, find_matches, workspace
 from auditor.domain.matcher import Meaning
 
-_IGNORED, _UNSET, DONT_CARE = int(Meaning.IGNORED), int(Meaning.UNSET), int(Meaning.DONT_CARE)
+_IGNORED, _UNSET = int(Meaning.IGNORED), int(Meaning.UNSET)
+_SMALL_TABLE_ROWS = 4096
 
 
 class Tracker(NamedTuple):
@@ -44,12 +46,18 @@ def _drop(state: Tracker, slot: int) -> None:
 
 
 @inner
-def fold_row(state: Tracker, rows: Rows, mentions: Mentions, row: int) -> bool:
-    """Apply one row, rows being given in order; return whether any value changed."""
+def begin_row(state: Tracker, rows: Rows, row: int) -> None:
+    """Forget the last dialogue if this row opens another."""
     if row == 0 or rows.dialogue[row] != rows.dialogue[row - 1]:
         for position in range(state.filled[-1]):
             state.mention[state.filled[position]] = NOTHING
         state.filled[-1] = 0
+
+
+@inner
+def fold_row(state: Tracker, rows: Rows, mentions: Mentions, row: int) -> bool:
+    """Apply one row, rows being given in order; return whether any value changed."""
+    begin_row(state, rows, row)
     changed = False
     for mention in rows.said[rows.starts[row] : rows.starts[row + 1]]:
         slot, meaning = mentions.slot[mention], mentions.meaning[mention]
@@ -95,7 +103,7 @@ def gather_terms(state: Tracker, mentions: Mentions, domain: int) -> tuple[int, 
 
 def memo_keys(entries: int) -> Int64s:
     """An empty hash table for `memo_place`. Two of a shard's states share a hash with a chance near 1e-8."""
-    return np.zeros(2 << max(entries, 1).bit_length(), np.int64)
+    return np.zeros(2 << int(entries).bit_length(), np.int64)
 
 
 @inner
@@ -109,11 +117,16 @@ def memo_place(keys: Int64s, digest: int) -> tuple[int, bool]:
     return place, new
 
 
-class Counts(NamedTuple):
-    """By row."""
+class Counted(NamedTuple):
+    """A shard, and by row what folding it found."""
 
+    rows: Rows
+    mentions: Mentions
+    table: Index
     computed: Int32s
     """From the table, or UNKNOWN."""
+    matches: Int32s
+    """The table's count where there is one, else the log's, else UNKNOWN."""
     constraints: Int32s
     changed: Flags
 
@@ -126,37 +139,38 @@ class _Memo(NamedTuple):
 
 
 @kernel
-def _count(
-    rows: Rows, mentions: Mentions, index: Index, state: Tracker, work: Workspace, memo: _Memo, counts: Counts
-) -> None:
+def _count(log: Counted, state: Tracker, work: Workspace, memo: _Memo) -> None:
+    rows, mentions = log.rows, log.mentions
     for row in range(len(rows.turn)):
-        changed = fold_row(state, rows, mentions, row)
-        counts.changed[row] = changed
+        changed = log.changed[row] = fold_row(state, rows, mentions, row)
         dialogue, domain = rows.dialogue[row], rows.domain[row]
         if rows.effect[row] == NO_EFFECT:
             continue
         continues = row > 0 and rows.dialogue[row - 1] == dialogue and rows.domain[row - 1] == domain
         if continues and not changed and rows.effect[row - 1] != NO_EFFECT:
-            counts.computed[row], counts.constraints[row] = counts.computed[row - 1], counts.constraints[row - 1]
-            continue
-        count, digest, indifferent = gather_terms(state, mentions, domain)
-        counts.constraints[row] = count
-        if count:
-            memo.constrained_in[domain] = dialogue
-        # Giving up one's last constraint matches every row; never having had one matches an unknown number.
-        searching = count > 0 or (indifferent and memo.constrained_in[domain] == dialogue)
-        if searching and mentions.table_rows[domain] != NO_TABLE:
-            place, new = memo_place(memo.keys, digest)
-            if new:
-                memo.matches[place] = find_matches(index, state.terms[:count], mentions.table_rows[domain], work, False)
-            counts.computed[row] = memo.matches[place]
+            log.computed[row], log.constraints[row] = log.computed[row - 1], log.constraints[row - 1]
+        else:
+            count, digest, indifferent = gather_terms(state, mentions, domain)
+            log.constraints[row] = count
+            if count:
+                memo.constrained_in[domain] = dialogue
+            # Giving up one's last constraint matches every row; never having had one matches an unknown number.
+            searching = count > 0 or (indifferent and memo.constrained_in[domain] == dialogue)
+            table_rows = mentions.table_rows[domain]
+            if searching and table_rows != NO_TABLE:
+                place, new = memo_place(memo.keys, digest) if len(memo.keys) else (0, True)
+                if new:
+                    memo.matches[place] = find_matches(log.table, state.terms[:count], table_rows, work, False)
+                log.computed[row] = memo.matches[place]
+        log.matches[row] = rows.logged[row] if log.computed[row] == UNKNOWN else log.computed[row]
 
 
-def count_matches(rows: Rows, mentions: Mentions, index: Index) -> Counts:
-    """Each distinct state is searched once."""
+def count_matches(rows: Rows, mentions: Mentions, index: Index) -> Counted:
     size = len(rows.turn)
-    counts = Counts(np.full(size, UNKNOWN, np.int32), np.zeros(size, np.int32), np.zeros(size, np.bool_))
-    keys = memo_keys(min(size, len(rows.said) + len(mentions.table_rows)))
-    memo = _Memo(keys, np.zeros(len(keys), np.int32), np.full(len(mentions.table_rows), NOTHING, np.int32))
-    _count(rows, mentions, index, tracker(mentions), workspace(index), memo, counts)
-    return counts
+    computed, matches = np.full((2, size), UNKNOWN, np.int32)
+    log = Counted(rows, mentions, index, computed, matches, np.zeros(size, np.int32), np.zeros(size, np.bool_))
+    # Each distinct state is searched once, unless the table is so small that searching beats looking it up.
+    keys = memo_keys(size)[: None if index.cells.shape[1] > _SMALL_TABLE_ROWS else 0]
+    memo = _Memo(keys, np.zeros(len(keys) + 1, np.int32), np.full(len(mentions.table_rows), NOTHING, np.int32))
+    _count(log, tracker(mentions), workspace(index), memo)
+    return log

@@ -8,6 +8,7 @@ import polars as pl
 
 from auditor.core import sql
 from auditor.core.errors import blaming
+from auditor.core.frames import reading_parquet
 from auditor.domain import text
 from auditor.domain.domain import Domain, load_domain
 from auditor.domain.matcher import SearchTable
@@ -29,30 +30,44 @@ class Plan:
     """For each domain that the logs name."""
     first_dialogue: int
     """Dialogues are numbered through all shards."""
+    first_key: int
     repeated_ids: pl.Series
     repeated_places: pl.Series
+    only: int | None = None
+    """The key of the one dialogue to audit."""
 
-    def read_dialogues(self) -> pl.DataFrame:
+    def _chosen(self, table: str) -> pl.LazyFrame:
+        rows = pl.scan_parquet(self.shard.path(table), glob=False)
+        if table == "dialogues":
+            rows = rows.with_columns(number=pl.int_range(pl.len(), dtype=pl.Int64) + self.first_dialogue)
+        return rows if self.only is None else rows.filter(dialogue=self.only)
+
+    def read_turns(self, keys: pl.Series | None = None) -> pl.DataFrame:
+        rows = self._chosen("turns")
+        with reading_parquet(self.shard.path("turns")):
+            return (rows if keys is None else rows.filter(pl.col("dialogue").is_in(keys.implode()))).collect()
+
+    def read_dialogues(self, *left_out: str) -> pl.DataFrame:
         """The dialogues table, with a `number` and a `dialogue_id` that are unique in the audit."""
-        own, number = pl.col("dialogue_id"), pl.int_range(pl.len(), dtype=pl.Int64) + self.first_dialogue
-        dialogues = self.shard.read("dialogues").with_columns(number=number)
+        with reading_parquet(self.shard.path("dialogues")):
+            dialogues = self._chosen("dialogues").drop(left_out).with_columns(own_id="dialogue_id").collect()
         if self.repeated_ids.is_empty() and not dialogues["dialogue_id"].has_nulls():
             return dialogues
         file = pl.col("source").str.extract(r"([^/\\]*)$")
         place = pl.concat_str(file, pl.lit(":"), "position", ignore_nulls=True)
         made = pl.when(place.is_in(self.repeated_places.implode())).then(pl.format("{}#{}", place, "number"))
-        unique = pl.when(~own.is_in(self.repeated_ids.implode())).then(own)
+        unique = pl.when(~pl.col("dialogue_id").is_in(self.repeated_ids.implode())).then("dialogue_id")
         return dialogues.with_columns(dialogue_id=pl.coalesce(unique, made, place))
 
 
 def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
     """A given `domain` takes the place of those that stores carry."""
     names: set[str | None] = set()
-    sizes = []
+    keys = []
     with sql.connect() as database:
         for shard in shards:
             names.update(shard.read("turns", ["domain"])["domain"].unique())
-            sizes.append(shard.read("dialogues", ["dialogue"]).height)
+            keys.append(shard.read("dialogues", ["dialogue"]).select(pl.len(), pl.first("dialogue")).row(0))
         with blaming(shards[0].store, duckdb.Error, expected="a whole store"):
             sql.view_parquet(database, "dialogues", (shard.path("dialogues") for shard in shards))
             ids = sql.query(database, _REPEATED_IDS)
@@ -61,11 +76,11 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
 
     carried: dict[Path | None, Domain | None] = {None: None}
     plans, first = [], 0
-    for shard, size in zip(shards, sizes, strict=True):
+    for shard, (size, key) in zip(shards, keys, strict=True):
         if domain is None and shard.domain_folder and shard.domain_folder not in carried:
             carried[shard.domain_folder] = load_domain(shard.domain_folder)
         own = domain or carried[shard.domain_folder]
-        plans.append(Plan(shard, own, _tables_by_name(own, names), first, ids.to_series(), places.to_series()))
+        plans.append(Plan(shard, own, _tables_by_name(own, names), first, key, ids.to_series(), places.to_series()))
         first += size
     return plans
 

@@ -1,60 +1,140 @@
 """A finished audit. Its tables wait in a temporary folder, so that memory holds only those that are asked for."""
 
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 import polars as pl
 
+from auditor.audit.comparison import Slice, slices
+from auditor.audit.labels import Scores, score
+from auditor.audit.planning import Plan
 from auditor.audit.summary import Summary, summarise
+from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core import sql
+from auditor.core.errors import blaming, require
 from auditor.logs.reading import ReadingNotes
 
-RESULT_TABLES = ("dialogues", "turns", "findings")
+RESULT_TABLES = ("dialogues", "turns", "findings", "signals", "disagreements", "coverage")
+_WITHOUT_IDS = ("turns", "signals", "disagreements")
+
+_COVERAGE = """
+CREATE VIEW coverage AS SELECT * EXCLUDE (turns), sum(turns)::BIGINT AS turns FROM shard_coverage
+GROUP BY ALL ORDER BY turns DESC, domain, slot, value
+"""
+_MESSAGES = """
+CREATE VIEW messages AS
+SELECT dialogue_id, number, stored_turns.* EXCLUDE (dialogue, filename) RENAME (matches AS logged_matches)
+FROM stored_turns JOIN shard_offsets USING (filename) JOIN dialogues ON number = dialogue + key_to_number
+"""
 
 
 class Audit:
-    def __init__(self, scratch: TemporaryDirectory[str], reading: ReadingNotes) -> None:
-        self._scratch, self.reading = scratch, reading
+    """What `detect` returns. docs/audit.md describes the tables."""
+
+    def __init__(self, scratch: TemporaryDirectory[str], plans: list[Plan], reading: ReadingNotes) -> None:
+        self._scratch, self._plans, self.reading = scratch, plans, reading
+        self.slices: list[Slice] | None = None
+        self.scores: Scores | None = None
 
     def _files(self, table: str) -> list[Path]:
-        return sorted(Path(self._scratch.name).glob(f"{table}-*.parquet"))
+        return [Path(self._scratch.name) / f"{table}-{shard:05}.parquet" for shard in range(len(self._plans))]
 
     def _scan(self, table: str) -> pl.LazyFrame:
-        def scan(file: Path) -> pl.LazyFrame:
-            return pl.scan_parquet(file, glob=False)
+        if table == "coverage":
+            return self.query("FROM coverage").lazy()
+        shards = [pl.scan_parquet(file, glob=False) for file in self._files(table)]
+        if table in _WITHOUT_IDS:
+            ids = (
+                pl.scan_parquet(file, glob=False).select("number", "dialogue_id") for file in self._files("dialogues")
+            )
+            shards = [
+                rows.join(own, on="number", how="left", maintain_order="left")
+                for rows, own in zip(shards, ids, strict=True)
+            ]
+        return pl.concat(shards).select("dialogue_id", pl.exclude("number", "dialogue_id"))
 
-        if table != "turns":
-            return pl.concat(map(scan, self._files(table))).drop("number", strict=False)
-        shards = zip(self._files("turns"), self._files("dialogues"), strict=True)
-        return pl.concat(
-            scan(turns)
-            .join(scan(dialogues).select("number", "dialogue_id"), on="number", how="left", maintain_order="left")
-            .select("dialogue_id", pl.exclude("number", "dialogue_id"))
-            for turns, dialogues in shards
-        )
-
-    @cached_property
-    def summary(self) -> Summary:
-        with sql.connect() as database:
-            for table in RESULT_TABLES:
-                sql.view_parquet(database, table, self._files(table))
-            return summarise(database)
+    def table(self, name: str) -> pl.DataFrame:
+        """dialogues, turns, findings, signals, disagreements or coverage."""
+        require(name in RESULT_TABLES, f"{name}: no such table; choose from {', '.join(RESULT_TABLES)}")
+        return self._scan(name).collect()
 
     @cached_property
     def findings(self) -> pl.DataFrame:
         """A row for each run of zero matches."""
-        return self._scan("findings").collect()
+        return self.table("findings")
 
     @cached_property
     def turns(self) -> pl.DataFrame:
         """A row for each turn and domain with a state or a search result."""
-        return self._scan("turns").collect()
+        return self.table("turns")
 
     @cached_property
     def dialogues(self) -> pl.DataFrame:
-        return self._scan("dialogues").collect()
+        return self.table("dialogues")
 
     def write_tables(self, folder: Path) -> None:
         for table in RESULT_TABLES:
-            self._scan(table).sink_parquet(folder / f"{table}.parquet")
+            with blaming(folder / f"{table}.parquet", pl.exceptions.PolarsError):
+                self._scan(table).sink_parquet(folder / f"{table}.parquet")
+
+    @contextmanager
+    def _database(self) -> Iterator[sql.Connection]:
+        with sql.connect(spill_to=Path(self._scratch.name)) as database:
+            for table in RESULT_TABLES:
+                sql.view_parquet(database, "shard_coverage" if table == "coverage" else table, self._files(table))
+            database.execute(_COVERAGE)
+            yield database
+
+    @cached_property
+    def summary(self) -> Summary:
+        with self._database() as database:
+            return summarise(database)
+
+    def by(self, attribute: str) -> list[Slice]:
+        """The dead-end and success rates for each value of a dialogue attribute, `source` or `success`."""
+        with self._database() as database:
+            return slices(database, attribute)
+
+    def score(self, labels: pl.DataFrame, source: object) -> Scores:
+        """Agreement with the labels that `read_labels` read from `source`."""
+        with self._database() as database:
+            return score(database, labels, source)
+
+    def query(self, query: str, **parameters: object) -> pl.DataFrame:
+        """Run DuckDB SQL over the result tables and `messages`, the log itself. `$name` takes a keyword's value."""
+        with self._database() as database:
+            for table in _WITHOUT_IDS:
+                database.execute(f"ALTER VIEW {table} RENAME TO numbered_{table}")
+                joined = f"numbered_{table} AS own LEFT JOIN dialogues USING (number)"
+                database.execute(f"CREATE VIEW {table} AS SELECT dialogue_id, own.* FROM {joined}")
+            files = [plan.shard.path("turns") for plan in self._plans]
+            sql.view_parquet(database, "stored_turns", files, filename=True)
+            offsets = [plan.first_dialogue - plan.first_key for plan in self._plans]
+            names = [str(file.absolute()) for file in files]
+            sql.register(database, "shard_offsets", pl.DataFrame({"filename": names, "key_to_number": offsets}))
+            database.execute(_MESSAGES)
+            with blaming("query", duckdb.Error, pl.exceptions.PolarsError):
+                return sql.query(database, query, **parameters)
+
+    def transcripts(self, dialogue_ids: Iterable[str]) -> list[Transcript]:
+        """In the order of the logs. Ids that aren't in them are passed over."""
+        wanted = pl.Series(list(dialogue_ids), dtype=pl.String).implode()
+        heads = pl.concat(pl.scan_parquet(file, glob=False) for file in self._files("dialogues"))
+        numbers = heads.filter(pl.col("dialogue_id").is_in(wanted)).select("number").collect().to_series()
+        firsts = [plan.first_dialogue for plan in self._plans]
+        found = []
+        for shard, group in groupby(numbers, key=lambda number: bisect_right(firsts, number) - 1):
+            chosen = pl.col("number").is_in(list(group))
+            dialogues = self._plans[shard].read_dialogues().filter(chosen)
+            results = {
+                table: pl.scan_parquet(self._files(table)[shard], glob=False).filter(chosen).collect()
+                for table in ("turns", "signals", "findings")
+            }
+            found += transcripts(dialogues, self._plans[shard].read_turns(dialogues["dialogue"]), results)
+        return found

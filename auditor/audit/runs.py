@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from auditor.audit.encoding import NOTHING, SEARCH, Mentions, Rows, Vocabulary
-from auditor.core.frames import numbered
+from auditor.audit.encoding import SEARCH, Rows
+from auditor.audit.fold import Counted
+from auditor.audit.vocabulary import NOTHING, Vocabulary
 from auditor.core.kernels import Flags, Int32s, inner, kernel
 from auditor.domain import text
 
@@ -102,7 +103,8 @@ def _find(rows: Rows, matches: Int32s, changed: Flags, domains: _Domains, calls:
     return found
 
 
-def argument_numbers(rows: Rows, mentions: Mentions, vocabulary: Vocabulary) -> Int32s:
+def argument_numbers(log: Counted, vocabulary: Vocabulary) -> Int32s:
+    rows, mentions = log.rows, log.mentions
     numbers = np.full(len(rows.turn), NOTHING, np.int32)
     searches = np.flatnonzero(rows.effect == SEARCH)
     if len(searches):
@@ -111,19 +113,21 @@ def argument_numbers(rows: Rows, mentions: Mentions, vocabulary: Vocabulary) -> 
         ]
         digests = pl.Series(pairs, dtype=pl.String).hash().to_numpy() * (mentions.term != NOTHING)
         totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(digests[rows.said], dtype=np.uint64)])
-        numbers[searches], _ = numbered(pl.Series(totals[rows.starts[searches + 1]] - totals[rows.starts[searches]]))
+        sums = totals[rows.starts[searches + 1]] - totals[rows.starts[searches]]
+        numbers[searches] = np.unique(sums, return_inverse=True)[1]
     return numbers
 
 
-def find_runs(rows: Rows, matches: Int32s, changed: Flags, domain_count: int, arguments: Int32s) -> Runs:
+def find_runs(log: Counted, arguments: Int32s) -> Runs:
     """An unknown count neither ends a run nor recovers it."""
 
     def nothing(size: int) -> Int32s:
         return np.full(size, NOTHING, np.int32)
 
+    matches, domain_count = log.matches, len(log.mentions.table_rows)
     distinct = int(arguments.max(initial=NOTHING)) + 1
     by_row = len(matches) if distinct else 0
     calls = _Calls(arguments, nothing(distinct), nothing(distinct), nothing(by_row), nothing(by_row))
     runs = Runs(*(np.empty(np.count_nonzero(matches == 0), np.int32) for _ in Runs._fields))
-    found = _find(rows, matches, changed, _Domains(nothing(domain_count), nothing(domain_count)), calls, runs)
+    found = _find(log.rows, matches, log.changed, _Domains(nothing(domain_count), nothing(domain_count)), calls, runs)
     return Runs(*(column[:found] for column in runs))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.audit.encoding import NOTHING, Mentions, Rows
-from auditor.audit.fold import Counts, Tracker, fold_row, tracker
+from auditor.audit.fold import Counted, Tracker, fold_row, tracker
+from auditor.audit.vocabulary import NOTHING
 from auditor.core.frames import offsets
 from auditor.core.kernels import Int32s, Int64s, kernel
 
@@ -20,9 +20,13 @@ class Snapshots(NamedTuple):
 
 
 @kernel
-def _take(rows: Rows, mentions: Mentions, state: Tracker, wanted: Int32s, order: Int64s, snapshots: Snapshots) -> None:
-    row = 0
+def _take(log: Counted, state: Tracker, wanted: Int32s, order: Int64s, snapshots: Snapshots) -> None:
+    rows, mentions, row = log.rows, log.mentions, 0
     for snapshot in order:
+        first = wanted[snapshot]
+        while first > row and rows.dialogue[first - 1] == rows.dialogue[first]:
+            first -= 1
+        row = max(row, first)
         while row <= wanted[snapshot]:
             fold_row(state, rows, mentions, row)
             row += 1
@@ -36,8 +40,8 @@ def _take(rows: Rows, mentions: Mentions, state: Tracker, wanted: Int32s, order:
                 entry += 1
 
 
-def take_snapshots(rows: Rows, mentions: Mentions, counts: Counts, wanted: Int32s) -> Snapshots:
-    starts = offsets(counts.constraints[wanted])
+def take_snapshots(log: Counted, wanted: Int32s) -> Snapshots:
+    starts = offsets(log.constraints[wanted])
     snapshots = Snapshots(starts, *(np.empty(starts[-1], np.int32) for _ in range(3)))
-    _take(rows, mentions, tracker(mentions), wanted, np.argsort(wanted, kind="stable"), snapshots)
+    _take(log, tracker(log.mentions), wanted, np.argsort(wanted, kind="stable"), snapshots)
     return snapshots

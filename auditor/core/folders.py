@@ -108,3 +108,27 @@ def _swap(new: Path, folder: Path) -> None:
         folder.rename(old)
     new.rename(folder)
     shutil.rmtree(old, ignore_errors=True)
+
+
+def require_writable_file(path: PathLike, signature: str, overwrite: bool) -> None:
+    """Refuse unless the file is new, empty, or (with `overwrite`) starts as auditor's own do."""
+    if Path(path).exists():
+        with blaming(path), Path(path).open("rb") as file:
+            start = file.read(len(signature.encode()))
+        require(
+            start in (b"", signature.encode()), f"{path}: exists, and auditor did not write it; choose another name"
+        )
+        require(overwrite or not start, f"{path}: already exists; choose another name, or replace it with --overwrite")
+
+
+def write_file(path: PathLike, content: str) -> None:
+    """The file appears whole or not at all."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
+    with blaming(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            scratch.write_text(content, encoding="utf-8", newline="")
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """Small Polars helpers that more than one layer needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,12 +38,22 @@ def read_parquet(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
 
 
 def numbered(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
-    """A code for each value, and the distinct values (null among them) that the codes stand for, first seen first."""
+    """A code for each text, and the distinct texts (null among them) that the codes stand for, first seen first."""
     if values.null_count() == len(values):
         return np.zeros(len(values), np.int32), values.head(1)
-    distinct = values.unique(maintain_order=True)
-    codes = values.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
-    return codes.to_numpy(writable=True), distinct
+    hashed = values.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    # Threads hand out those codes in any order, so they are renumbered.
+    unordered = hashed.cast(pl.Int32).fill_null(-1).to_numpy()
+    firsts = np.full(unordered.max() + 2, len(values), np.int32)
+    firsts[unordered[::-1]] = np.arange(len(values) - 1, -1, -1, dtype=np.int32)
+    order = np.argsort(firsts)
+    return np.argsort(order).astype(np.int32)[unordered], values.gather(firsts[order][firsts[order] < len(values)])
+
+
+def looked_up(values: Sequence[str | None] | pl.Series, codes: NDArray[np.integer]) -> pl.Series:
+    """The value that each code stands for; null for -1."""
+    listed = values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
+    return pl.concat([listed, listed.clear(1)]).gather(codes)
 
 
 def flattened(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:

@@ -21,6 +21,7 @@ from auditor.core import progress
 
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
+Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float32]
 Float64s = NDArray[np.float64]
 Flags = NDArray[np.bool_]

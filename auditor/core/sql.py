@@ -1,6 +1,8 @@
 """DuckDB connections, and frames passed to and from Polars."""
 
 import glob
+import tempfile
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,22 +12,25 @@ import polars as pl
 Connection = duckdb.DuckDBPyConnection
 
 
-def connect() -> Connection:
+def connect(spill_to: Path | None = None) -> Connection:
     """An in-memory database that prints nothing and never downloads an extension."""
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    # Left alone, DuckDB would spill into the working directory.
+    spill = Path(spill_to or tempfile.gettempdir()) / f"duckdb-{uuid.uuid4().hex}"
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("SET enable_progress_bar = false")
     return connection
 
 
 def query(connection: Connection, sql: str, **parameters: object) -> pl.DataFrame:
     """Run `sql`, binding each `$name` to its keyword."""
-    return pl.DataFrame(connection.sql(sql, params=parameters or None))
+    rows = connection.sql(sql, params=parameters or None)
+    return pl.DataFrame() if rows is None else pl.DataFrame(rows)
 
 
-def view_parquet(connection: Connection, name: str, files: Iterable[Path]) -> None:
+def view_parquet(connection: Connection, name: str, files: Iterable[Path], filename: bool = False) -> None:
     """Paths are taken literally: brackets are no pattern, and `seed=1/` is no partition."""
     literal = [glob.escape(str(file.absolute())) for file in files]
-    connection.read_parquet(literal, hive_partitioning=False).create_view(name)
+    connection.read_parquet(literal, hive_partitioning=False, filename=filename).create_view(name)
 
 
 def register(connection: Connection, name: str, frame: pl.DataFrame) -> None:

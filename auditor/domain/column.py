@@ -16,6 +16,8 @@ from auditor.domain.config import Matching
 from auditor.domain.index import EMPTY_CELL
 
 _LETTERS_PER_TYPO = 5
+_IDENTIFYING_SHARE = 0.8
+_FEW_VALUES, _MOST_COMPARED = 6, 1000
 _Scale = Callable[[str], float | None]
 _SCALES: dict[_Scale, _Scale] = {
     text.clock_minutes: partial(text.clock_minutes, surely_a_time=True),
@@ -82,6 +84,11 @@ class Column:
         if distinct:
             self.codes[:] = cells.replace_strict(distinct, codes, default=EMPTY_CELL, return_dtype=pl.Int32).to_numpy()
 
+    @property
+    def names_rows(self) -> bool:
+        """Nearly every row has its own value, as with names and phone numbers."""
+        return len(self.values) > max(2, _IDENTIFYING_SHARE * int(np.count_nonzero(self.codes != EMPTY_CELL)))
+
     def equal_to(self, value: str) -> list[int]:
         """The code of `value`, and of cells that list it among several."""
         key = spelling_key(self._matching)(value)
@@ -121,12 +128,21 @@ class Column:
         longest = max((phrase for phrase in phrases if phrase in self._code_of), key=len, default=None)
         return [] if longest is None else [self._code_of[longest]]
 
-    def nearest(self, value: str, limit: int = 3) -> list[str]:
-        """The table's values that look most like `value`, for a person to judge."""
-        found = process.extract(
-            value, self.values, scorer=fuzz.WRatio, processor=str.lower, score_cutoff=70, limit=limit
-        )
-        return [spelling for spelling, _, _ in found]
+    def nearest(self, value: str) -> list[str]:
+        """The table's values that look most like `value` or, if none does and they are few, all of them."""
+        candidates = self.values
+        if len(candidates) > _MOST_COMPARED:
+            place = bisect_left(self._sorted_keys, text.key(value))
+            codes = {self._code_of[key] for key in self._sorted_keys[max(place - 50, 0) : place + 50]}
+            sharing = (self._codes_by_word.get(word, set()) for word in text.words(value))
+            codes = codes.union(*(holders for holders in sharing if len(holders) <= 100))
+            candidates = [self.values[code] for code in sorted(codes)]
+        found = process.extract(value, candidates, scorer=fuzz.WRatio, processor=str.lower, score_cutoff=72, limit=3)
+        return [spelling for spelling, _, _ in found] or (self.values if len(self.values) <= _FEW_VALUES else [])
+
+    @cached_property
+    def _sorted_keys(self) -> list[str]:
+        return sorted(self._code_of)
 
     @cached_property
     def _listed_in(self) -> dict[str, list[int]]:

@@ -38,6 +38,10 @@ class Slot(Settings):
 class TableConfig(Settings):
     file: str = Field(description="CSV, JSON, Parquet or SQLite, beside this file. Every column is a slot.")
     not_searched: list[str] = Field([], description="Slots that never narrow the search, such as the party size.")
+    questions: list[str] | None = Field(
+        None,
+        description="Slots that a rescue may ask the user for. Default: all but names, phone numbers and the like.",
+    )
     slots: dict[str, Slot] = Field({}, description="A slot declared here without a column matches nothing.")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from auditor.core.kernels import Float64s, Int32s, Int64s, bit_count, inner, kernel, lowest_bit
 
 EMPTY_CELL = -1
+NO_COLUMN = -1
 UNKNOWN = -1
 """The match count that can't be known."""
 
@@ -27,7 +28,7 @@ _BLOCK_WORDS = 256
 
 class Term(NamedTuple):
     column: int
-    """Row of `Index.cells`; any, if there are no spans."""
+    """Row of `Index.cells`, or NO_COLUMN."""
     spans: tuple[tuple[int, int], ...] = ()
     """Disjoint half-open ranges of codes."""
     overrides: bool = False

@@ -16,6 +16,7 @@ from auditor.domain import text
 from auditor.domain.column import Column, spelling_key, split_alternatives
 from auditor.domain.config import Matching, Slot, TableConfig
 from auditor.domain.index import (
+    NO_COLUMN,
     UNKNOWN,
     Index,
     Term,
@@ -57,9 +58,18 @@ class SearchSlot:
     """A slot of one table."""
 
     def __init__(
-        self, name: str, rules: Slot, matching: Matching, column: Column | None, column_number: int, searched: bool
+        self,
+        name: str,
+        rules: Slot,
+        matching: Matching,
+        column: Column | None,
+        column_number: int,
+        searched: bool,
+        askable: bool,
     ) -> None:
         self.name, self.column, self.column_number, self.searched = name, column, column_number, searched
+        self.askable = askable
+        """Whether it makes sense to ask a user for it."""
         self._rules, self._matching = rules, matching
         self._special = special_values(matching)
         aliases = {} if matching.exact else matching.aliases | rules.aliases
@@ -67,6 +77,7 @@ class SearchSlot:
         phrases = "|".join(map(re.escape, sorted(self._aliases, key=len, reverse=True)))
         self._alias_pattern = re.compile(rf"(?<!\S)(?:{phrases})(?!\S)")
         self._readings: dict[str, Reading] = {}
+        self._nearest: dict[str, list[str]] = {}
 
     def read(self, value: str) -> Reading:
         if value not in self._readings:
@@ -77,6 +88,12 @@ class SearchSlot:
         """The first few of the table's values that meet `term`."""
         values = self.column.values if self.column else []
         return [value for first, end in term.spans[:limit] for value in values[first : min(end, first + limit)]][:limit]
+
+    def nearest(self, value: str) -> list[str]:
+        """The table's values that look most like one that it lacks."""
+        if value not in self._nearest:
+            self._nearest[value] = self.column.nearest(value) if self.column else []
+        return self._nearest[value]
 
     def _read(self, value: str) -> Reading:
         # The table's own values come first: "none" may be a kind of parking.
@@ -192,7 +209,13 @@ class Matcher:
             )
             column = None if number is None else self._columns[number]
             searched = text.key(slot) not in not_searched
-            slots[text.key(slot)] = SearchSlot(slot, rules, self.matching, column, number or 0, searched)
+            if config.questions is None:
+                askable = column is not None and not column.names_rows
+            else:
+                askable = text.key(slot) in map(text.key, config.questions)
+            slots[text.key(slot)] = SearchSlot(
+                slot, rules, self.matching, column, NO_COLUMN if number is None else number, searched, askable
+            )
         return SearchTable(name, cells.height, slots)
 
     def _search(self, table: SearchTable, constraints: Mapping[str, str]) -> tuple[int, Index, Workspace]:

@@ -1,0 +1,169 @@
+"""Why a search came back empty. Each cause is a counterfactual: without this, there would have been rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.audit.encoding import SEARCH, Goals
+from auditor.audit.fold import Counted
+from auditor.audit.runs import EXHAUSTED, Runs
+from auditor.audit.snapshots import Snapshots
+from auditor.audit.subsets import Subsets
+from auditor.audit.vocabulary import NOTHING
+from auditor.core.kernels import Flags, Int32s, inner, kernel
+from auditor.domain.index import COLUMN, EMPTY_CELL, NO_COLUMN, SIZE, UNCOUNTABLE, find_matches
+
+CAUSES = {
+    "unknown": None,
+    "system_no_value": "system",
+    "system_volunteered": "system",
+    "misheard": "tracker",
+    "table_gap": "table",
+    "unknown_value": "user",
+    "impossible_goal": "user",
+    "user_combination": "user",
+    "ran_out": "user",
+}
+"""Each cause, and who is responsible."""
+UNEXPLAINED, NO_VALUE, VOLUNTEERED, MISHEARD, TABLE_GAP, UNKNOWN_VALUE, IMPOSSIBLE_GOAL, COMBINATION, RAN_OUT = range(9)
+
+
+class Evidence(NamedTuple):
+    """By snapshot entry."""
+
+    blocking: Flags
+    by_system: Flags
+    off_goal: Flags
+    """The user's, as tracked, but neither in their goal nor in their words."""
+
+
+class Causes(NamedTuple):
+    """By finding."""
+
+    cause: Int32s
+    culprit: Int32s
+    """The snapshot entry to blame, or NOTHING if no single one is."""
+
+
+@kernel
+def mark_off_goal(log: Counted, goals: Goals, runs: Runs, snapshots: Snapshots, off_goal: Flags) -> None:
+    for finding in range(len(runs.first)):
+        row = runs.explained[finding]
+        wishes = goals.mention[goals.starts[log.rows.dialogue[row]] : goals.starts[log.rows.dialogue[row] + 1]]
+        for entry in range(snapshots.starts[finding], snapshots.starts[finding + 1]):
+            known = wanted = False
+            for wish in wishes:
+                known |= log.mentions.slot_domain[log.mentions.slot[wish]] == log.rows.domain[row]
+                wanted |= log.mentions.term[wish] == snapshots.term[entry]
+            off_goal[entry] = known and not wanted
+
+
+class _Finding(NamedTuple):
+    row: int
+    first: int
+    """Its entries run from here to `end`."""
+    end: int
+    table_rows: int
+
+
+@kernel
+def _matches_without(
+    log: Counted, snapshots: Snapshots, at: _Finding, left_out: Flags, also: int, buffers: Subsets
+) -> int:
+    """Without the flagged entries, and the entry `also`; if there is one, the rows are left in the workspace."""
+    count = 0
+    for entry in range(at.first, at.end):
+        if not left_out[entry] and entry != also and not log.table.terms[snapshots.term[entry], UNCOUNTABLE]:
+            buffers.terms[count] = snapshots.term[entry]
+            count += 1
+    return find_matches(log.table, buffers.terms[:count], at.table_rows, buffers.work, also != NOTHING)
+
+
+@inner
+def _latest(snapshots: Snapshots, at: _Finding, flags: Flags, others: Flags) -> int:
+    """The entry with both flags that was set last."""
+    latest = NOTHING
+    for entry in range(at.first, at.end):
+        if flags[entry] and others[entry] and (latest == NOTHING or snapshots.set_at[entry] > snapshots.set_at[latest]):
+            latest = entry
+    return latest
+
+
+@inner
+def _is_gap(log: Counted, snapshots: Snapshots, at: _Finding, entry: int, by_system: Flags, buffers: Subsets) -> bool:
+    """Some rows meet the user's other constraints, and none of those has any value in this one's column."""
+    candidates = _matches_without(log, snapshots, at, by_system, entry, buffers)
+    column = log.table.terms[snapshots.term[entry], COLUMN]
+    for row in buffers.work.rows[: candidates if column != NO_COLUMN else 0]:
+        if log.table.cells[column, row] != EMPTY_CELL:
+            return False
+    return candidates > 0
+
+
+@inner
+def _goal_is_impossible(log: Counted, goals: Goals, at: _Finding, buffers: Subsets) -> bool:
+    count, dialogue = 0, log.rows.dialogue[at.row]
+    for position in range(goals.starts[dialogue], goals.starts[dialogue + 1]):
+        wish = goals.mention[position]
+        in_domain = log.mentions.slot_domain[log.mentions.slot[wish]] == log.rows.domain[at.row]
+        if in_domain and goals.final[position] and log.mentions.term[wish] != NOTHING:
+            buffers.terms[count] = log.mentions.term[wish]
+            count += 1
+    return find_matches(log.table, buffers.terms[:count], at.table_rows, buffers.work, False) == 0
+
+
+@inner
+def _with_table(
+    log: Counted, goals: Goals, snapshots: Snapshots, evidence: Evidence, at: _Finding, buffers: Subsets
+) -> tuple[int, int]:
+    misheard = _latest(snapshots, at, evidence.off_goal, evidence.blocking)
+    told = _latest(snapshots, at, evidence.by_system, evidence.blocking)
+    if told != NOTHING and not _matches_without(log, snapshots, at, evidence.by_system, NOTHING, buffers):
+        told = NOTHING
+    if misheard != NOTHING and not _matches_without(log, snapshots, at, evidence.off_goal, NOTHING, buffers):
+        misheard = NOTHING if told != NOTHING or _goal_is_impossible(log, goals, at, buffers) else misheard
+    # Where either is enough to blame, the later one had the last chance to avoid it.
+    if misheard != NOTHING and (told == NOTHING or snapshots.set_at[misheard] > snapshots.set_at[told]):
+        return MISHEARD, misheard
+    if told != NOTHING:
+        return (VOLUNTEERED if log.table.terms[snapshots.term[told], SIZE] else NO_VALUE), told
+    # What the user wants has no row.
+    for entry in range(at.first, at.end):
+        suspect = evidence.blocking[entry] and not evidence.by_system[entry]
+        if suspect and _is_gap(log, snapshots, at, entry, evidence.by_system, buffers):
+            return TABLE_GAP, entry
+    for entry in range(at.first, at.end):
+        term = log.table.terms[snapshots.term[entry]]
+        if not evidence.by_system[entry] and not term[SIZE] and not term[UNCOUNTABLE]:
+            return UNKNOWN_VALUE, entry
+    return (IMPOSSIBLE_GOAL if _goal_is_impossible(log, goals, at, buffers) else COMBINATION), NOTHING
+
+
+@kernel
+def _explain(
+    log: Counted, goals: Goals, runs: Runs, snapshots: Snapshots, evidence: Evidence, buffers: Subsets, causes: Causes
+) -> None:
+    for finding in range(len(runs.first)):
+        row = runs.explained[finding]
+        table_rows = log.mentions.table_rows[log.rows.domain[row]]
+        at = _Finding(row, snapshots.starts[finding], snapshots.starts[finding + 1], table_rows)
+        cause, culprit = UNEXPLAINED, NOTHING
+        if runs.status[finding] == EXHAUSTED:
+            cause = RAN_OUT
+        elif log.computed[row] == 0:
+            cause, culprit = _with_table(log, goals, snapshots, evidence, at, buffers)
+        elif log.rows.effect[row] != SEARCH:
+            # Without a table, only what was said at the very turn of the fall can be blamed.
+            for flags, blamed in ((evidence.by_system, VOLUNTEERED), (evidence.off_goal, MISHEARD)):
+                entry = _latest(snapshots, at, flags, evidence.blocking)
+                if entry != NOTHING and snapshots.set_at[entry] == row:
+                    cause, culprit = blamed, entry
+        causes.cause[finding], causes.culprit[finding] = cause, culprit
+
+
+def find_causes(
+    log: Counted, goals: Goals, runs: Runs, snapshots: Snapshots, evidence: Evidence, buffers: Subsets
+) -> Causes:
+    causes = Causes(*np.zeros((2, len(runs.first)), np.int32))
+    _explain(log, goals, runs, snapshots, evidence, buffers, causes)
+    return causes

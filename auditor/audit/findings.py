@@ -1,0 +1,133 @@
+"""The findings table: each run of zeros with its cause, its conflict, its relaxations and its rescue."""
+
+import numpy as np
+import polars as pl
+
+from auditor.audit.attribution import gather_evidence
+from auditor.audit.blocking import mark_blocking
+from auditor.audit.causes import CAUSES, MISHEARD, NO_VALUE, UNKNOWN_VALUE, VOLUNTEERED, Causes, Evidence, find_causes
+from auditor.audit.encoding import Goals
+from auditor.audit.fold import Counted
+from auditor.audit.questions import Advice
+from auditor.audit.relaxations import MOST_RELAXATIONS, find_relaxations
+from auditor.audit.runs import STATUSES, Runs
+from auditor.audit.snapshots import take_snapshots
+from auditor.audit.subsets import subsets
+from auditor.audit.vocabulary import NO_TABLE, NOTHING, Vocabulary
+from auditor.core.frames import grouped, looked_up
+from auditor.core.kernels import Int32s, Integers
+
+
+class Findings:
+    def __init__(self, log: Counted, turns: pl.DataFrame, vocabulary: Vocabulary, goals: Goals, runs: Runs) -> None:
+        self._log, self._vocabulary, self._runs = log, vocabulary, runs
+        self._snapshots = snapshots = take_snapshots(log, runs.explained)
+        self._owners = np.repeat(np.arange(len(runs.first)), np.diff(snapshots.starts))
+        self._slots = log.mentions.slot[snapshots.mention]
+        self._names = vocabulary.slot_names()
+        longest = max(np.diff(starts).max(initial=0) for starts in (snapshots.starts, goals.starts))
+        buffers = subsets(log.table, int(longest))
+        blocking = mark_blocking(log, runs, snapshots, buffers)
+        self._evidence: Evidence = gather_evidence(log, turns, vocabulary, goals, runs, snapshots, blocking)
+        self._causes: Causes = find_causes(log, goals, runs, snapshots, self._evidence, buffers)
+        self._relaxations = find_relaxations(log, runs, snapshots, buffers)
+
+        cause = self._causes.cause
+        self._systems = (cause == NO_VALUE) | (cause == VOLUNTEERED)
+        self._fatal = np.where(self._systems | (cause == MISHEARD), self._of_culprit(snapshots.set_at), runs.explained)
+        self._rescued = self._systems & (log.mentions.table_rows[log.rows.domain[runs.explained]] != NO_TABLE)
+
+    @property
+    def rows_to_rescue(self) -> Int32s:
+        """Where the system gave a value that was to end the search."""
+        return np.asarray(self._fatal[self._rescued])
+
+    def _of_culprit(self, by_entry: Int32s) -> Int32s:
+        return np.append(by_entry, np.int32(NOTHING))[self._causes.culprit]
+
+    def frame(self, advice: Advice) -> pl.DataFrame:
+        rows, runs, cause = self._log.rows, self._runs, self._causes.cause
+        blocking, conflict = self._conflicts()
+        return pl.DataFrame(
+            {
+                "domain": looked_up(self._vocabulary.domains, rows.domain[runs.first]),
+                "turn": rows.turn[runs.first],
+                "status": looked_up(STATUSES, runs.status),
+                "cause": looked_up(list(CAUSES), cause),
+                "blocking": blocking,
+                "responsible": looked_up(list(CAUSES.values()), cause),
+                "slot": looked_up(self._names, self._of_culprit(self._slots)),
+                "value": looked_up(self._vocabulary.values(), self._of_culprit(self._snapshots.mention)),
+                "fatal_turn": rows.turn[self._fatal],
+                "conflict": conflict,
+                "relaxations": self._relaxation_lists(),
+                "nearest": self._nearest(),
+                **self._rescues(advice),
+                "recovery_turn": looked_up(pl.Series(rows.turn), runs.recovery),
+                "turns_wasted": runs.wasted,
+            }
+        )
+
+    def _by_name(self, entries: Integers, groups: Integers) -> Integers:
+        """The order that sorts entries by their group, and then by the name of their slot."""
+        ranks = self._names.rank("ordinal").to_numpy()
+        return np.argsort(groups * np.int64(len(ranks) + 1) + ranks[self._slots[entries]], kind="stable")
+
+    def _conflicts(self) -> tuple[pl.Series, pl.Series]:
+        entries = np.flatnonzero(self._evidence.blocking)
+        entries = entries[self._by_name(entries, self._owners[entries])]
+        lengths = np.bincount(self._owners[entries], minlength=len(self._runs.first))
+        constraints = pl.DataFrame(
+            {
+                "slot": self._names.gather(self._slots[entries]),
+                "value": self._vocabulary.values().gather(self._snapshots.mention[entries]),
+                "speaker": looked_up(["user", "system"], self._evidence.by_system[entries].astype(np.int32)),
+                "turn": self._log.rows.turn[self._snapshots.set_at[entries]],
+            }
+        )
+        return grouped(constraints["slot"], lengths), grouped(constraints.to_struct(), lengths)
+
+    def _relaxation_lists(self) -> pl.Series:
+        """Dropping the culprit comes first, and then whatever restores the most rows."""
+        dropped, restored = self._relaxations
+        finding, number = np.nonzero(restored)
+        spares_culprit = np.append(dropped, np.uint8(0))[self._causes.culprit[finding]] >> number & 1 == 0
+        order = np.lexsort((-restored[finding, number], spares_culprit, finding))
+        finding, number = finding[order], number[order]
+        places = np.zeros(restored.shape, np.int32)
+        places[finding, number] = np.arange(len(order))
+        some = np.flatnonzero(dropped)
+        at, numbers = np.nonzero(dropped[some, None] >> np.arange(MOST_RELAXATIONS, dtype=np.uint8) & 1)
+        entries, groups = some[at], places[self._owners[some[at]], numbers]
+        slots = self._names.gather(self._slots[entries[self._by_name(entries, groups)]])
+        lists = {"drop": grouped(slots, np.bincount(groups, minlength=len(order))), "rows": restored[finding, number]}
+        return grouped(pl.DataFrame(lists).to_struct(), np.count_nonzero(restored, axis=1))
+
+    def _nearest(self) -> pl.Series:
+        unknown = self._causes.cause == UNKNOWN_VALUE
+        mentions, codes = np.unique(self._of_culprit(self._snapshots.mention)[unknown], return_inverse=True)
+        nearest = []
+        for slot, value, _ in (self._vocabulary.mentions[mention] for mention in mentions):
+            searches = self._vocabulary.slots[slot].searches
+            nearest.append(searches.nearest(value or "") if searches else [])
+        chosen = np.full(len(unknown), len(nearest))
+        chosen[unknown] = codes
+        return pl.Series([*nearest, []], dtype=pl.List(pl.String)).gather(chosen)
+
+    def _rescues(self, advice: Advice) -> dict[str, pl.Series]:
+        """The paper's rule: ask, else answer, else book. What was misheard or guessed needed confirming instead."""
+        cause, culprit = self._causes.cause, self._of_culprit(self._slots)
+        best, answer = (np.where(self._rescued, slots[self._fatal], NOTHING) for slots in (advice.best, advice.answer))
+        valueless = self._rescued & (cause == NO_VALUE)
+        choices = {
+            "request": (best != NOTHING, best),
+            "inform": (valueless & (answer != NOTHING), answer),
+            "offer": (valueless, NOTHING),
+            "confirm": ((cause == VOLUNTEERED) | (cause == MISHEARD), culprit),
+        }
+        conditions, slots = zip(*choices.values(), strict=True)
+        return {
+            "rescue_act": looked_up(list(choices), np.select(conditions, list(range(len(choices))), NOTHING)),
+            "rescue_slot": looked_up(self._names, np.select(conditions, slots, NOTHING)),
+            "rescue_gain": pl.Series(np.where(best != NOTHING, advice.gain[self._fatal], np.nan), nan_to_null=True),
+        }

@@ -1,0 +1,96 @@
+"""Scoring findings against someone's own labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from auditor.core import sql
+from auditor.core.errors import require
+from auditor.domain import text
+from auditor.domain.tables import read_table
+
+_COLUMNS = {
+    "dialogue_id": ("dialogueid", "dialogue", "id"),
+    "turn": ("turn", "turnid", "turnindex", "logindex"),
+    "domain": ("domain",),
+    "label": ("deadend", "label"),
+}
+_YES, _NO = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
+
+_UNITS = """
+WITH found AS (
+    SELECT DISTINCT dialogue_id, CASE WHEN $turns THEN turn END AS turn,
+        CASE WHEN $domains THEN lower(domain) END AS domain
+    FROM findings WHERE NOT $partial OR dialogue_id IN (SELECT dialogue_id FROM labels)
+),
+labelled AS (
+    SELECT DISTINCT dialogue_id, CASE WHEN $turns THEN turn END, CASE WHEN $domains THEN lower(domain) END
+    FROM labels SEMI JOIN dialogues USING (dialogue_id) WHERE label
+)
+SELECT (SELECT count(*) FROM found), (SELECT count(*) FROM labelled),
+    (SELECT count(*) FROM (FROM found INTERSECT FROM labelled))
+"""
+_UNKNOWN_IDS = "SELECT count(DISTINCT dialogue_id) FROM labels ANTI JOIN dialogues USING (dialogue_id)"
+
+
+@dataclass(frozen=True)
+class Agreement:
+    found: int
+    labelled: int
+    both: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    dialogue: Agreement
+    """Having a finding against having a label."""
+    onset: Agreement | None
+    """A finding's first turn (and domain, if labelled) against the labelled turns; None if labels give no turn."""
+    unknown_dialogues: int
+    """Labelled, but not in the logs, and so not scored."""
+
+
+def read_labels(path: Path) -> pl.DataFrame:
+    table = read_table(path)
+    by_key = {text.key(name): name for name in table.columns}
+    found = {ours: next((by_key[key] for key in keys if key in by_key), None) for ours, keys in _COLUMNS.items()}
+    require(found["dialogue_id"], f"{path}: labels need a column dialogue_id; found {', '.join(table.columns)}")
+    labels = table.select(
+        (pl.col(theirs).str.strip_chars() if theirs else pl.lit(None, pl.String)).alias(ours)
+        for ours, theirs in found.items()
+    )
+    answer = pl.col("label").str.to_lowercase() if found["label"] else pl.lit("true")
+    turn = pl.col("turn").str.strip_suffix(".0").cast(pl.Int32, strict=False)
+    checks = {"label": ~answer.is_in(_YES + _NO).fill_null(False), "turn": turn.is_null() & answer.is_in(_YES)}
+    for name, bad in checks.items():
+        for number, value in labels.with_row_index(offset=1).filter(bad).select("index", name).head(1).rows():
+            expected = "true or false" if name == "label" else "a whole number"
+            require(not found[name], f"{path}: row {number}: {found[name]} must be {expected}, not {value or 'empty'}")
+    return labels.with_columns(turn=turn, label=answer.is_in(_YES))
+
+
+def score(database: sql.Connection, labels: pl.DataFrame, source: object) -> Scores:
+    """If any row says "no", only the dialogues listed are scored; otherwise the unlisted ones count as "no"."""
+    sql.register(database, "labels", labels)
+    (unknown,) = database.execute(_UNKNOWN_IDS).fetchall()[0]
+    require(unknown < labels["dialogue_id"].n_unique(), f"{source}: none of its dialogue ids is in the logs")
+    positive = labels.filter("label")
+
+    def agreement(turns: bool) -> Agreement:
+        options = {
+            "turns": turns,
+            "domains": turns and not positive["domain"].has_nulls(),
+            "partial": not labels["label"].all(),
+        }
+        found, labelled, both = database.execute(_UNITS, options).fetchall()[0]
+        shares = (
+            top / bottom if bottom else None
+            for top, bottom in ((both, found), (both, labelled), (2 * both, found + labelled))
+        )
+        return Agreement(found, labelled, both, *shares)
+
+    return Scores(agreement(turns=False), agreement(turns=True) if positive["turn"].count() else None, unknown)

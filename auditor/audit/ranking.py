@@ -1,0 +1,87 @@
+"""What to fix first: findings grouped by cause and slots, and the wishes that the table can't meet."""
+
+from dataclasses import dataclass
+
+from auditor.audit import advice
+from auditor.core import sql
+
+_GROUPS = """
+WITH groups AS (
+    SELECT cause, responsible, domain, blocking AS slots,
+        count(DISTINCT number) AS dialogues,
+        count(DISTINCT number) FILTER (WHERE status = 'dead_end') AS dead_end_dialogues,
+        sum(turns_wasted)::BIGINT AS turns_wasted,
+        min_by(dialogue_id, (status != 'dead_end')::BIGINT * (1::BIGINT << 60) + number, 12) AS examples
+    FROM findings WHERE status != 'exhausted' GROUP BY ALL
+    ORDER BY dialogues DESC, dead_end_dialogues DESC, cause, domain, slots LIMIT $most
+),
+tallies AS (
+    SELECT cause, domain, blocking AS slots, slot, value, nearest, rescue_act, rescue_slot, count(*) AS findings
+    FROM findings SEMI JOIN (SELECT cause, domain, slots AS blocking FROM groups) USING (cause, domain, blocking)
+    GROUP BY ALL
+),
+typical AS (
+    SELECT DISTINCT ON (cause, domain, slots) * EXCLUDE (findings),
+        count(DISTINCT value) OVER (PARTITION BY cause, domain, slots) > 1 AS varies
+    FROM tallies
+    ORDER BY cause, domain, slots,
+        sum(findings) OVER (PARTITION BY cause, domain, slots, slot, rescue_act, rescue_slot) DESC,
+        findings DESC, slot, value, rescue_act, rescue_slot
+)
+SELECT * FROM groups JOIN typical USING (cause, domain, slots)
+ORDER BY dialogues DESC, dead_end_dialogues DESC, cause, domain, slots
+"""
+_WISHES = """
+SELECT domain, [item.slot FOR item IN conflict] AS slots, [lower(item.value) FOR item IN conflict] AS wanted,
+    count(DISTINCT number) AS dialogues
+FROM findings
+WHERE len(conflict) > 0 AND cause IN ('unknown_value', 'user_combination', 'impossible_goal', 'table_gap')
+GROUP BY ALL ORDER BY dialogues DESC, domain, slots, wanted LIMIT $most
+"""
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Group:
+    cause: str
+    responsible: str | None
+    domain: str
+    slots: list[str]
+    dialogues: int
+    dead_end_dialogues: int
+    turns_wasted: int
+    examples: list[str]
+    """Dialogue ids, dead-ends first."""
+    problem: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Wish:
+    domain: str
+    constraints: dict[str, str]
+    dialogues: int
+
+
+def rank(database: sql.Connection, most: int) -> list[Group]:
+    """By dialogues affected. The words describe each group's commonest case."""
+    return [
+        Group(
+            **{name: row[name] for name in ("cause", "responsible", "domain", "slots", "dialogues")},
+            dead_end_dialogues=row["dead_end_dialogues"],
+            turns_wasted=row["turns_wasted"],
+            examples=list(dict.fromkeys(row["examples"]))[:_EXAMPLES],
+            problem=advice.problem(
+                row["cause"], row["slots"], row["slot"], row["value"], row["nearest"], row["varies"]
+            ),
+            fix=advice.fix(row["cause"], row["slots"], row["slot"], row["rescue_act"], row["rescue_slot"]),
+        )
+        for row in sql.query(database, _GROUPS, most=most).iter_rows(named=True)
+    ]
+
+
+def unmet_wishes(database: sql.Connection, most: int) -> list[Wish]:
+    return [
+        Wish(domain, dict(zip(slots, values, strict=True)), dialogues)
+        for domain, slots, values, dialogues in sql.query(database, _WISHES, most=most).iter_rows()
+    ]

@@ -1,0 +1,113 @@
+"""Dialogues as people read them: each turn with its matches, and each finding in words."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from auditor.audit.advice import explain
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Turn:
+    turn: int
+    speaker: str
+    text: str | None
+    acts: list[str]
+    """As in `inform(food=thai)`. Of a logged state, only what changed."""
+    matches: dict[str, int | None]
+    """By domain. Parallel calls of one tool are numbered."""
+    signals: list[str]
+    fatal: bool
+
+
+@dataclass(frozen=True)
+class Transcript:
+    dialogue_id: str
+    success: bool | None
+    goal: list[str]
+    attributes: dict[str, Any]
+    turns: list[Turn]
+    findings: list[Record]
+    """Rows of the findings table, each with its `explanation` in sentences."""
+
+
+def transcripts(
+    dialogues: pl.DataFrame, stored_turns: pl.DataFrame, results: Mapping[str, pl.DataFrame]
+) -> list[Transcript]:
+    """`results` holds these dialogues' rows of the tables turns, signals and findings."""
+
+    def by(frame: pl.DataFrame, key: str) -> dict[int, list[Record]]:
+        groups = defaultdict(list)
+        for row in frame.iter_rows(named=True):
+            groups[row.pop(key)].append(row)
+        return groups
+
+    stored = by(stored_turns, "dialogue")
+    counts, signals, findings = (by(results[table], "number") for table in ("turns", "signals", "findings"))
+    return [
+        Transcript(
+            dialogue_id=head["dialogue_id"],
+            success=head["success"],
+            goal=[_wish(item) for item in head["goal"] or ()],
+            attributes=json.loads(head["attributes"] or "{}"),
+            turns=_turns(stored[head["dialogue"]], *(table[head["number"]] for table in (counts, signals, findings))),
+            findings=[finding | {"explanation": explain(finding)} for finding in findings[head["number"]]],
+        )
+        for head in dialogues.iter_rows(named=True)
+    ]
+
+
+def _wish(item: Record) -> str:
+    slot = f"{item['domain']}.{item['slot']}" if item["domain"] else item["slot"]
+    if item["kind"] == "request":
+        return f"{slot}?"
+    return f"{slot}={item['value']}" + (" (first choice)" if item["kind"] == "first_choice" else "")
+
+
+def _turns(rows: list[Record], counts: list[Record], signals: list[Record], findings: list[Record]) -> list[Turn]:
+    count_at = {(count["turn"], count["part"]): count for count in counts}
+    signals_at = defaultdict(list)
+    for signal in signals:
+        signals_at[signal["turn"]].append(signal["signal"])
+    fatal = {finding["fatal_turn"] for finding in findings}
+    states: dict[str | None, Record] = {}
+    turns = []
+    for turn, group in groupby(rows, key=lambda row: int(row["turn"])):
+        parts = list(group)
+        matches: dict[str, int | None] = {}
+        for count in filter(None, (count_at.get((turn, part["part"])) for part in parts)):
+            matches[count["domain"] + (f" #{count['part'] + 1}" if count["domain"] in matches else "")] = count[
+                "matches"
+            ]
+        acts = [act for part in parts for act in _acts(part, states)]
+        text = "\n".join(part["text"] for part in parts if part["text"]) or None
+        turns.append(Turn(turn, parts[0]["speaker"], text, acts, matches, sorted(set(signals_at[turn])), turn in fatal))
+    return turns
+
+
+def _acts(row: Record, states: dict[str | None, Record]) -> list[str]:
+    informs, state = ({item["slot"]: item["value"] for item in row[name] or ()} for name in ("inform", "state"))
+    if row["speaker"] == "tool" and row["domain"]:
+        return [_call(row["domain"], state) + (" failed" if row["error"] else "")]
+    acts = []
+    if row["act"] or informs or row["request"]:
+        acts.append(_call(row["act"] or ("inform" if informs else "request"), informs, row["request"] or []))
+    if row["effect"] in ("replace", "search"):
+        before, states[row["domain"]] = states.get(row["domain"], {}), state
+        changes = {slot: state.get(slot) for slot in before | state if before.get(slot) != state.get(slot)}
+        if changes:
+            acts.append(_call(f"{row['domain']} state" if row["domain"] else "state", changes))
+    return acts
+
+
+def _call(name: str, values: Record, requests: list[str] | None = None) -> str:
+    arguments = [f"{slot}={'(cleared)' if value is None else value}" for slot, value in values.items()]
+    arguments += [f"{slot}?" for slot in requests or ()]
+    return f"{name}({', '.join(arguments)})" if arguments else name

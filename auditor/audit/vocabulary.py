@@ -1,0 +1,149 @@
+"""A shard's words as numbers. Text is read once per distinct (domain, slot, value), which is called a *mention*."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from auditor.core.frames import numbered
+from auditor.core.kernels import Int32s, Integers
+from auditor.domain import text
+from auditor.domain.column import spelling_key
+from auditor.domain.config import Matching
+from auditor.domain.domain import Domain
+from auditor.domain.index import NO_COLUMN, Index, Term, build_index
+from auditor.domain.matcher import Meaning, Reading, SearchSlot, SearchTable, special_values
+
+NOTHING = -1
+NO_TABLE = -1
+UNNAMED = "default"
+"""The domain of a log that names none and has no table."""
+
+
+class Mentions(NamedTuple):
+    slot: Int32s
+    meaning: Int32s
+    value: Int32s
+    """Equal for two spellings of one value of one slot."""
+    term: Int32s
+    """In the shard's index; NOTHING if the mention does not narrow the search."""
+    slot_domain: Int32s
+    slot_searched: Int32s
+    table_rows: Int32s
+    """For each domain; NO_TABLE where only the log can give a count."""
+
+
+class Mention(NamedTuple):
+    slot: int
+    value: str | None
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class LogSlot:
+    domain: int
+    name: str
+    searches: SearchSlot | None
+    left_out: bool
+    """There is a table, and it doesn't know this slot."""
+
+    @property
+    def searched(self) -> bool:
+        return self.searches.searched if self.searches else not self.left_out
+
+
+class Vocabulary:
+    """Numbers slots, values and terms as they come up."""
+
+    def __init__(self, domain: Domain | None, names: list[str | None], tables: list[SearchTable | None]) -> None:
+        self.domain, self.tables = domain, tables
+        self.domains = [name or (table.name if table else UNNAMED) for name, table in zip(names, tables, strict=True)]
+        self.slots: list[LogSlot] = []
+        self.mentions: list[Mention] = []
+        matching = domain.config.matching if domain else Matching()
+        self._special, self._key = special_values(matching), spelling_key(matching)
+        self._terms: list[Term] = []
+        self._slots_by_name: dict[tuple[int, str], int] = {}
+        self._slots_by_key: dict[tuple[int, str], int] = {}
+        self._mention_numbers: dict[tuple[int, str | None], int] = {}
+        self._value_numbers: dict[tuple[int, object], int] = {}
+        self._term_of_value: dict[int, int] = {}
+        self._fields: list[tuple[int, int, int, int]] = []
+
+    def slot_number(self, domain: int, name: str) -> int:
+        if (domain, name) not in self._slots_by_name:
+            number = self._slots_by_key.setdefault((domain, text.key(name)), len(self.slots))
+            if number == len(self.slots):
+                table = self.tables[domain]
+                known = table.slot(name) if table else None
+                self.slots.append(LogSlot(domain, known.name if known else name, known, bool(table and not known)))
+            self._slots_by_name[domain, name] = number
+        return self._slots_by_name[domain, name]
+
+    def slot_numbers(self, domains: Int32s, names: pl.Series) -> Int32s:
+        name_codes, distinct = numbered(names)
+        spellings = distinct.fill_null("").to_list()
+        codes, pairs = _paired(domains, name_codes, len(spellings))
+        return np.array([self.slot_number(domain, spellings[name]) for domain, name in pairs], np.int32)[codes]
+
+    def mention_numbers(self, domains: Int32s, said: pl.Series) -> Int32s:
+        """For each struct in `said`, of its fields `slot` and `value`."""
+        value_codes, distinct = numbered(said.struct.field("value"))
+        values = distinct.to_list()
+        codes, pairs = _paired(self.slot_numbers(domains, said.struct.field("slot")), value_codes, len(values))
+        return np.array([self._mention_number(slot, values[value]) for slot, value in pairs], np.int32)[codes]
+
+    def _mention_number(self, number: int, value: str | None) -> int:
+        if (known := self._mention_numbers.setdefault((number, value), len(self.mentions))) < len(self.mentions):
+            return known
+        slot = self.slots[number]
+        if value is None:
+            reading = Reading(Meaning.UNSET)
+        elif slot.searches:
+            reading = slot.searches.read(value)
+        else:
+            reading = Reading(self._special.get(self._key(value), Meaning.CONSTRAINT))
+        same_as: object = reading.meaning
+        if reading.meaning == Meaning.CONSTRAINT:
+            same_as = reading.term if reading.term and reading.term.spans else self._key(value or "")
+        value_number = self._value_numbers.setdefault((number, same_as), len(self._value_numbers))
+        if reading.meaning == Meaning.CONSTRAINT and slot.searched and value_number not in self._term_of_value:
+            self._term_of_value[value_number] = len(self._terms)
+            self._terms.append(reading.term or Term(NO_COLUMN))
+        self.mentions.append(Mention(number, value, reading))
+        self._fields.append((number, reading.meaning, value_number, self._term_of_value.get(value_number, NOTHING)))
+        return known
+
+    def slot_names(self) -> pl.Series:
+        return pl.Series("slot", [slot.name for slot in self.slots], pl.String)
+
+    def values(self) -> pl.Series:
+        """By mention."""
+        return pl.Series("value", [mention.value for mention in self.mentions], pl.String)
+
+    def arrays(self) -> tuple[Mentions, Index]:
+        """Call once everything has been numbered."""
+        slot, meaning, value, term = np.array(self._fields, np.int32).reshape(-1, 4).T.copy()
+        mentions = Mentions(
+            slot,
+            meaning,
+            value,
+            term,
+            slot_domain=np.array([known.domain for known in self.slots], np.int32),
+            slot_searched=np.array([known.searched for known in self.slots], np.int32),
+            table_rows=np.array([table.rows if table else NO_TABLE for table in self.tables], np.int32),
+        )
+        return mentions, build_index(self.domain.matcher.postings if self.domain else None, self._terms)
+
+
+def _paired(first: Int32s, second: Int32s, seconds: int) -> tuple[Integers, list[tuple[int, int]]]:
+    """A code for each pair of codes, and the distinct pairs."""
+    keys = first * np.int64(seconds) + second
+    if (size := int(keys.max(initial=0)) + 1) > 4 * len(keys):
+        distinct, codes = np.unique(keys, return_inverse=True)
+    else:
+        present = np.zeros(size, np.bool_)
+        present[keys] = True
+        distinct, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    return codes, [divmod(key, seconds) for key in distinct.tolist()]

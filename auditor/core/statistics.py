@@ -1,0 +1,48 @@
+"""Shares with their 95% intervals."""
+
+import math
+from dataclasses import dataclass
+
+_Z = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    among: int
+    value: float | None
+    """None, with the interval from 0 to 1, if there is nothing to count among."""
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Rate
+    after: Rate
+    value: float | None
+    low: float
+    high: float
+    significant: bool
+    """The interval leaves out zero."""
+
+
+def rate(count: int, among: int) -> Rate:
+    """Wilson's score interval, which holds for small counts and at the extremes."""
+    if not among:
+        return Rate(count, among, None, 0.0, 1.0)
+    centre = (count + _Z**2 / 2) / (among + _Z**2)
+    margin = _Z / (among + _Z**2) * math.sqrt(count * (among - count) / among + _Z**2 / 4)
+    return Rate(
+        count, among, count / among, centre - margin if count else 0.0, centre + margin if count < among else 1.0
+    )
+
+
+def change(before: Rate, after: Rate) -> Change:
+    """After minus before, for independent samples (Newcombe 1998, method 10)."""
+    if before.value is None or after.value is None:
+        return Change(before, after, None, -1.0, 1.0, False)
+    difference = after.value - before.value
+    low = difference - math.hypot(after.value - after.low, before.high - before.value)
+    high = difference + math.hypot(after.high - after.value, before.value - before.low)
+    return Change(before, after, difference, low, high, low > 0 or high < 0)

@@ -1,0 +1,111 @@
+"""The audit as one HTML page that needs no network and stays under 10 MB, whatever the log."""
+
+import json
+from dataclasses import asdict
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from auditor.audit.result import Audit
+from auditor.audit.transcripts import Transcript
+from auditor.reports.charts import matches_chart, onsets_chart
+
+SIGNATURE = "<!doctype html>\n<!-- auditor report -->"
+
+_VIEWER_BYTES = 8_000_000
+_MOST_DIALOGUES, _MOST_TURNS, _MOST_ITEMS, _LONGEST_TEXT = 3000, 400, 40, 600
+
+# The examples of the ranking come first; then dialogues with findings and without, evenly and in a fixed random order.
+_SAMPLE = """
+WITH kinds AS (
+    SELECT dialogue_id, number, turns, dialogue_id IN (SELECT unnest($examples::VARCHAR[])) AS example,
+        number IN (SELECT number FROM findings) AS has_finding
+    FROM dialogues
+),
+ranked AS (
+    SELECT *, row_number() OVER (PARTITION BY has_finding ORDER BY hash(number)) / if(has_finding, 3, 1) AS place
+    FROM kinds
+)
+SELECT dialogue_id, turns FROM ranked ORDER BY example DESC, place, number LIMIT $most
+"""
+_MEANS = """
+SELECT dead_ends > 0 AS dies, turn, avg(matches) AS mean
+FROM numbered_turns JOIN dialogues USING (number)
+WHERE turn <= (SELECT quantile_disc(turns, 0.95) FROM dialogues) AND turn < 200 AND matches IS NOT NULL
+GROUP BY ALL ORDER BY ALL
+"""
+_MOST_TURNS_READ = 150_000
+
+
+def audit_page(audit: Audit, source: str) -> str:
+    summary = audit.summary
+    dialogues = _viewer_data(audit)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, finalize=_shortened)
+    environment.filters |= {"percent": _percent, "number": "{:,}".format}
+    files = resources.files("auditor.reports")
+    template = environment.from_string(files.joinpath("page.html").read_text(encoding="utf-8"))
+    page = template.render(
+        source=source,
+        summary=summary,
+        notes=audit.reading.lines(),
+        shown=len(dialogues),
+        longest_text=_LONGEST_TEXT,
+        most_turns=_MOST_TURNS,
+        onsets=onsets_chart(summary.by_turn),
+        matches=matches_chart(audit.query(_MEANS)),
+        rewritten=audit.query("FROM coverage LIMIT 50").to_dicts(),
+    )
+    script = files.joinpath("viewer.js").read_text(encoding="utf-8")
+    data = f'<script type="application/json" id="dialogues">[{",".join(dialogues)}]</script>'
+    return f"{SIGNATURE}\n{page}\n{data}\n<script>{script}</script>\n</body>\n</html>\n"
+
+
+def _percent(share: float | None) -> str:
+    return "unknown" if share is None else f"{share:.1%}"
+
+
+def _shortened(value: Any) -> Any:
+    """Bounds whatever a log can put on the page. Markup, a subclass of str, is our own."""
+    if type(value) is str:
+        return value if len(value) <= _LONGEST_TEXT else f"{value[:_LONGEST_TEXT]}…"
+    if isinstance(value, dict):
+        return {_shortened(key): _shortened(member) for key, member in list(value.items())[:_MOST_ITEMS]}
+    return [_shortened(member) for member in value[:_MOST_ITEMS]] if isinstance(value, list) else value
+
+
+def _viewer_data(audit: Audit) -> list[str]:
+    examples = [name for group in audit.summary.ranking for name in group.examples]
+    sample = audit.query(_SAMPLE, examples=examples, most=_MOST_DIALOGUES)
+    sample = sample.filter(
+        (sample["turns"].cum_sum() - sample["turns"] < _MOST_TURNS_READ) | sample["dialogue_id"].is_in(examples)
+    )
+    by_id = {transcript.dialogue_id: transcript for transcript in audit.transcripts(sample["dialogue_id"])}
+    kept, room = [], _VIEWER_BYTES
+    for name in sample["dialogue_id"]:
+        # Without a "<", no text can end the script element that holds it.
+        record = json.dumps(_record(by_id[name]), ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
+        if (size := len(record.encode()) + 1) <= room:
+            kept.append(record)
+            room -= size
+    return kept
+
+
+def _record(transcript: Transcript) -> dict[str, Any]:
+    """Of a very long dialogue, the turns around its first finding."""
+    onset = transcript.findings[0]["turn"] if transcript.findings else 0
+    first = max(min(onset - _MOST_TURNS // 2, len(transcript.turns) - _MOST_TURNS), 0)
+    turns = [
+        {key: value for key, value in asdict(turn).items() if value or key == "turn"}
+        for turn in transcript.turns[first:][:_MOST_TURNS]
+    ]
+    fields = ("domain", "turn", "status", "cause", "explanation")
+    head = {
+        "id": transcript.dialogue_id,
+        "success": transcript.success,
+        "goal": transcript.goal,
+        "attributes": {name: str(value) for name, value in transcript.attributes.items()},
+        "findings": [{name: finding[name] for name in fields} for finding in transcript.findings],
+        "length": len(transcript.turns),
+    }
+    return dict(_shortened(head), turns=list(map(_shortened, turns)))

@@ -1,0 +1,76 @@
+"""Tables that compare: slices of a log, two logs, and findings with labels."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from .figures import counted, percent, rate_text
+from .tables import table
+
+if TYPE_CHECKING:
+    from auditor.audit.comparison import Difference, Slice
+    from auditor.audit.labels import Scores
+    from auditor.core.statistics import Change
+
+_MOST_SLICES = 20
+
+
+def slices_table(attribute: str, slices: "list[Slice]") -> RenderableType:
+    rows = [
+        (
+            "(none)" if own.value is None else own.value,
+            f"{own.dialogues:,}",
+            rate_text(own.dead_end_rate),
+            rate_text(own.success),
+            own.commonest_cause or "",
+        )
+        for own in slices[:_MOST_SLICES]
+    ]
+    shown = table([f"By {attribute}", ">Dialogues", ">Dead-end rate", ">Success", "Main cause"], rows)
+    rest = len(slices) - _MOST_SLICES
+    return Group(shown, f"{counted(rest, 'smaller group')} more; --json gives all.") if rest > 0 else shown
+
+
+def scores_table(scores: "Scores") -> RenderableType:
+    rows = [
+        (
+            name,
+            f"{own.found:,}",
+            f"{own.labelled:,}",
+            *("-" if x is None else f"{x:.3f}" for x in (own.precision, own.recall, own.f1)),
+        )
+        for name, own in (("dialogue", scores.dialogue), ("onset", scores.onset))
+        if own
+    ]
+    shown = table(["Against your labels", ">Found", ">Labelled", ">Precision", ">Recall", ">F1"], rows)
+    missing = f"Not in the logs, and so not scored: {counted(scores.unknown_dialogues, 'labelled dialogue')}."
+    return Group(shown, missing) if scores.unknown_dialogues else shown
+
+
+def _verdict(change: "Change") -> str:
+    return ("grew" if change.low > 0 else "shrank") if change.significant else ""
+
+
+def _row(name: str, change: "Change") -> list[str]:
+    before, after = ("unknown" if own.value is None else percent(own.value) for own in (change.before, change.after))
+    if change.value is None:
+        return [name, before, after, "", "", ""]
+    interval = f"{100 * change.low:+.1f} to {100 * change.high:+.1f}"
+    return [name, before, after, f"{100 * change.value:+.1f}", interval, _verdict(change)]
+
+
+def difference_report(difference: "Difference") -> RenderableType:
+    rate = difference.dead_end_rate
+    _, before, after, *_ = _row("", rate)
+    verdict = _verdict(rate) or "went, within chance,"
+    grown = [cause for cause, change in difference.causes.items() if _verdict(change) == "grew"]
+    rows = [_row("Dead-end rate", rate), _row("Success", difference.success)]
+    for title, changes in (("Causes", difference.causes), ("Signals", difference.signals)):
+        rows += [[title]] * bool(changes) + [_row(f"  {name}", change) for name, change in changes.items()]
+    return Group(
+        Text(f"The dead-end rate {verdict} from {before} to {after}.", style="bold"),
+        f"Causes that grew: {', '.join(grown) or 'none'}. Dialogues: {rate.before.among:,} and {rate.after.among:,}.",
+        "",
+        table(["Share of dialogues", ">Before", ">After", ">Points", ">95% interval", ""], rows),
+    )

@@ -1,0 +1,61 @@
+"""One dialogue, turn by turn."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from .console import plain
+from .tables import table
+
+if TYPE_CHECKING:
+    from auditor.audit.transcripts import Transcript, Turn
+
+_LONGEST_RESULT, _LONGEST_TEXT = 160, 600
+
+
+def dialogue_report(transcript: "Transcript") -> RenderableType:
+    outcome = {True: "succeeded", False: "failed", None: "outcome unknown"}[transcript.success]
+    parts: list[RenderableType] = [Text(plain(f"{transcript.dialogue_id}: {outcome}"), style="bold")]
+    if transcript.goal:
+        parts.append(plain(f"Goal: {', '.join(transcript.goal)}"))
+    named = len({domain for turn in transcript.turns for domain in turn.matches}) > 1
+    rows = [
+        ("✗" * turn.fatal + f" {turn.turn}", turn.speaker, _said(turn), _matches(turn, named))
+        for turn in transcript.turns
+    ]
+    turns = table([">Turn", "Who", "Said", ">Matches"], rows)
+    for column in (0, 1):
+        turns.columns[column].no_wrap = True
+    parts += ["", turns]
+    for finding in transcript.findings:
+        ending = "" if finding["recovery_turn"] is None else f" at turn {finding['recovery_turn']}"
+        status = finding["status"].replace("_", "-") + ending
+        title = f"✗ No {finding['domain']} matches from turn {finding['turn']}: {status}"
+        parts += ["", Text(plain(f"{title} ({finding['cause']})"), style="bold red")]
+        parts += [plain(f"{line}.") for line in finding["explanation"]]
+    return Group(*parts, *([] if transcript.findings else ["", "No run of zero matches."]))
+
+
+def _said(turn: "Turn") -> Text:
+    lines = [Text(plain(act), style="red" if turn.fatal else "cyan") for act in turn.acts]
+    if turn.text:
+        text, longest = " ".join(turn.text.split()), _LONGEST_RESULT if turn.speaker == "tool" else _LONGEST_TEXT
+        lines.insert(
+            len(lines) if turn.speaker == "tool" else 0, Text(plain(text[:longest] + "…" * (len(text) > longest)))
+        )
+    if turn.signals:
+        lines.append(Text(f"! {', '.join(turn.signals).replace('_', ' ')}", style="yellow"))
+    return Text("\n").join(lines)
+
+
+def _matches(turn: "Turn", named: bool) -> Text:
+    # A tool's name is already beside its call.
+    named = named and turn.speaker != "tool"
+    return Text("\n").join(
+        Text(
+            plain(f"{domain} " * named + ("?" if count is None else f"{count:,}")),
+            style="bold red" if count == 0 else "",
+        )
+        for domain, count in turn.matches.items()
+    )
