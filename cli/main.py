@@ -1,5 +1,7 @@
 """The `auditor` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -22,6 +24,9 @@ app.add_typer(domains.commands, name="domain")
 
 
 def main() -> None:
+    # Collecting among the libraries' long-lived objects, as they load and at exit, would be a third of a small audit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="auditor")
     except InputError as error:

@@ -52,10 +52,11 @@ def rescue(act: str | None, slot: str | None) -> str:
 
 def fix(cause: str, slots: Sequence[str], slot: str | None, rescue_act: str | None, rescue_slot: str | None) -> str:
     instead = rescue(rescue_act, rescue_slot)
+    others = listed([name for name in slots if name != slot])
     relax = f"Say so, and offer to drop {' or '.join(slots)}"
     return {
         "system_no_value": f"Don't inform {slot} when no matching row has one; {instead}",
-        "system_volunteered": f"Before giving {slot}, {instead}",
+        "system_volunteered": f"Before giving {slot}, " + (f"ask for {others}" if others else instead),
         "misheard": f"When a new {slot} empties the search, confirm it",
         "table_gap": f"Fill in {slot} for those rows",
         "unknown_value": f"Offer the nearest {slot}, or add an alias or the missing rows",

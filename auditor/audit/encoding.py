@@ -45,8 +45,13 @@ class Goals(NamedTuple):
 
 
 def _positions(values: pl.Series, names: tuple[str, ...]) -> Int32s:
-    codes, distinct = numbered(values)
-    return np.array([names.index(name) if name in names else NOTHING for name in distinct], np.int32)[codes]
+    positions, left = np.full(len(values), NOTHING, np.int32), len(values)
+    for position, name in enumerate(names):
+        if left:
+            same = values.eq_missing(name)
+            positions += same.to_numpy() * np.int32(position + 1)
+            left -= int(same.sum())
+    return positions
 
 
 def encode_rows(turns: pl.DataFrame, domain: Int32s, keys: pl.Series, vocabulary: Vocabulary, source: object) -> Rows:

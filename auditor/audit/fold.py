@@ -67,6 +67,8 @@ def fold_row(state: Tracker, rows: Rows, mentions: Mentions, row: int) -> bool:
         # A whole state repeats every slot each turn; only an inform says one again.
         if meaning == _IGNORED or (same and rows.effect[row] != UPDATE) or (meaning == _UNSET and before == NOTHING):
             continue
+        if same and state.filled[state.filled[-1] - 1] == slot:
+            continue
         if before != NOTHING:
             _drop(state, slot)
         if meaning != _UNSET:

@@ -57,6 +57,8 @@ class _Memo(NamedTuple):
     """[state, question]; -1 where no matching row has a value."""
     requested_in: Int32s
     """By slot, the last dialogue whose user asked for it."""
+    last_needed: Int32s
+    """By dialogue, the row after which it need not be read."""
 
 
 @kernel
@@ -105,6 +107,8 @@ def _advise(
     rows = log.rows
     for row in range(len(rows.turn)):
         domain, dialogue = rows.domain[row], rows.dialogue[row]
+        if row > memo.last_needed[dialogue]:
+            continue
         first, end = questions.starts[domain], questions.starts[domain + 1]
         requests = rows.requests[rows.request_starts[row] : rows.request_starts[row + 1]]
         begin_row(state, rows, row)
@@ -135,12 +139,13 @@ def advise(log: Counted, questions: Questions, fatal_rows: Int32s) -> Advice:
     fatal[fatal_rows] = True
     judged = (log.rows.speaker == SYSTEM) & (np.diff(log.rows.request_starts) > 0)
     judged &= (log.computed > 1) & (log.computed <= MOST_ROWS_TO_JUDGE)
-    states = len(fatal_rows) + int(np.count_nonzero(judged))
-    keys = memo_keys(states)
-    gains = np.empty((states, np.diff(questions.starts).max(initial=0)))
-    memo = _Memo(
-        keys, np.zeros(len(keys) + 1, np.int32), gains, np.full(len(log.mentions.slot_domain), NOTHING, np.int32)
-    )
+    needed = np.flatnonzero(fatal | judged)
+    last_needed = np.full(log.rows.dialogue.max(initial=0) + 1, NOTHING, np.int32)
+    np.maximum.at(last_needed, log.rows.dialogue[needed], needed.astype(np.int32))
+    states = len(fatal_rows) + len(needed)
+    keys, gains = memo_keys(states), np.empty((states, np.diff(questions.starts).max(initial=0)))
+    requested_in = np.full(len(log.mentions.slot_domain), NOTHING, np.int32)
+    memo = _Memo(keys, np.zeros(len(keys) + 1, np.int32), gains, requested_in, last_needed)
     advice = Advice(np.zeros(size, np.bool_), np.empty(size, np.int32), np.empty(size), np.empty(size, np.int32))
     _advise(log, questions, fatal, judged, tracker(log.mentions), memo, workspace(log.table), advice)
     return advice

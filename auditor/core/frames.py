@@ -13,12 +13,11 @@ from auditor.core.errors import blaming
 
 def grouped(items: pl.Series, lengths: NDArray[np.integer]) -> pl.Series:
     """Cut `items` into consecutive lists of the given lengths."""
-    owners = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-    runs = pl.DataFrame({"owner": pl.Series(owners).set_sorted(), "item": items})
-    lists = runs.group_by("owner", maintain_order=True).agg("item")["item"]
-    with_empty = pl.concat([pl.Series("item", [[]], dtype=pl.List(items.dtype)), lists])
-    filled = lengths > 0
-    return with_empty.gather(np.cumsum(filled) * filled).alias(items.name)
+    if not len(lengths):
+        return items.implode().clear()
+    bounds = offsets(lengths)
+    positions = pl.int_ranges(pl.Series(bounds[:-1]), pl.Series(bounds[1:]))
+    return pl.select(pl.lit(items.implode()).list.gather(positions).alias(items.name)).to_series()
 
 
 def offsets(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
