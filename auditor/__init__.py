@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from auditor.core.errors import InputError as InputError
     from auditor.domain.domain import Domain as Domain
     from auditor.domain.domain import load_domain as load_domain
+    from auditor.domains import check_domain as check_domain
     from auditor.domains import import_domain as import_domain
+    from auditor.domains import init_domain as init_domain
     from auditor.gaining import gain as gain
+    from auditor.importing import import_logs as import_logs
     from auditor.learning.runs import Run as Run
     from auditor.learning.runs import load_run as load_run
     from auditor.logs.reading import ReadOptions as ReadOptions
@@ -34,11 +37,14 @@ _HOMES = {
     "InputError": "core.errors",
     "ReadOptions": "logs.reading",
     "Run": "learning.runs",
+    "check_domain": "domains",
     "detect": "auditing",
     "diff": "auditing",
     "evaluate": "training",
     "gain": "gaining",
     "import_domain": "domains",
+    "import_logs": "importing",
+    "init_domain": "domains",
     "load_domain": "domain.domain",
     "load_run": "learning.runs",
     "show": "auditing",

@@ -1,7 +1,9 @@
 """`auditor domain ...`"""
 
+from dataclasses import asdict
+from importlib import resources
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -9,29 +11,85 @@ import auditor
 
 from . import options
 from .console import finish, plain, working
+from .figures import counted
+from .reading import pairs
+
+if TYPE_CHECKING:
+    from auditor.domain.checking import DomainCheck
 
 commands = Typer(help="Make and inspect domains.", no_args_is_help=True)
+
+# Each published kind has a template. Listing those spares `--help` the loading of their readers.
+_TEMPLATES = resources.files("auditor").joinpath("domain", "published").iterdir()
+_KINDS = sorted(file.name.removesuffix(".toml") for file in _TEMPLATES if file.name.endswith(".toml"))
+_MOST_SHOWN = 5
+
+_Out = Annotated[Path, Option(help="The domain folder to write.", metavar="DOMAIN")]
 
 
 @commands.command("import")
 def import_domain(
-    kind: Annotated[str, Argument(help="movie or multiwoz.")],
+    kind: Annotated[str, Argument(help=f"{', '.join(_KINDS)}.")],
     folder: Annotated[Path, Argument(help="Holds the published files, at any depth.")],
-    out: Annotated[Path, Option(help="The domain folder to write.", metavar="DOMAIN")],
+    out: _Out,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Make a domain from a data set's published files."""
     with working():
         domain = auditor.import_domain(kind, folder, out, overwrite=overwrite)
-        rows = {name: table.height for name, table in domain.tables.items()}
-        values = {
-            "domain": domain.name,
-            "rows": rows,
-            "goals": len(domain.goals),
-            "ceiling": domain.ceiling,
-            "out": out,
-        }
-    tables = ", ".join(f"{name} ({count:,} rows)" for name, count in rows.items())
-    goals = f"; {len(domain.goals):,} goals, ceiling {domain.ceiling:.3f}" if domain.goals else ""
-    finish(as_json, values, lambda: plain(f"Wrote {out}: {tables}{goals}."))
+        ceiling = domain.ceiling
+    _report_written(domain, ceiling, out, as_json)
+
+
+@commands.command()
+def init(
+    table: Annotated[Path, Argument(help="CSV, JSON, Parquet or SQLite. FILE:TABLE picks one table of several.")],
+    out: _Out,
+    column: Annotated[
+        list[str] | None, Option(help="The column that a slot of the logs searches.", metavar="SLOT=COLUMN")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Make a domain from your own table, with matching rules to edit."""
+    with working():
+        domain = auditor.init_domain(table, out, columns=pairs("--column", column), overwrite=overwrite)
+    _report_written(domain, None, out, as_json, f" Its rules are in {out / 'domain.toml'}.")
+
+
+@commands.command()
+def check(
+    domain: Annotated[str, Argument(help="A folder with a domain.toml, or a built-in name.")],
+    as_json: options.Json = False,
+) -> None:
+    """Report impossible goals, empty columns and duplicate rows."""
+    with working():
+        found = auditor.check_domain(domain)
+    finish(as_json, asdict(found), lambda: "\n".join(map(plain, _check_report(found))))
+
+
+def _contents(rows: dict[str, int], goals: int, ceiling: float | None) -> str:
+    tables = ", ".join(f"{name} ({counted(count, 'row')})" for name, count in rows.items())
+    return tables + (f"; {counted(goals, 'goal')}, ceiling {ceiling:.3f}" if goals else "")
+
+
+def _report_written(domain: "auditor.Domain", ceiling: float | None, out: Path, as_json: bool, more: str = "") -> None:
+    rows = {name: table.height for name, table in domain.tables.items()}
+    values = {"domain": domain.name, "rows": rows, "goals": len(domain.goals), "ceiling": ceiling, "out": out}
+    finish(as_json, values, lambda: plain(f"Wrote {out}: {_contents(rows, len(domain.goals), ceiling)}.{more}"))
+
+
+def _check_report(found: "DomainCheck") -> list[str]:
+    problems = {
+        "impossible goal": [f"goal {goal.goal}: {goal.reason}" for goal in found.impossible_goals],
+        "empty column": [f"{empty.table}: {empty.column}" for empty in found.empty_columns],
+        "duplicate row": [f"{row.table}: row {row.row} repeats row {row.same_as}" for row in found.duplicate_rows],
+    }
+    lines = [f"{found.domain}: {_contents(found.rows, found.goals, found.ceiling)}."]
+    for kind, cases in problems.items():
+        lines.append(f"{counted(len(cases), kind)}:" if cases else f"No {kind}s.")
+        lines += [f"  {case}" for case in cases[:_MOST_SHOWN]]
+        if len(cases) > _MOST_SHOWN:
+            lines.append(f"  and {len(cases) - _MOST_SHOWN:,} more; --json lists all")
+    return lines

@@ -8,7 +8,7 @@ import typer
 
 from auditor.core.errors import InputError
 
-from . import auditing, domains, simulating, training
+from . import auditing, domains, importing, simulating, training
 from .console import plain
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(auditing.commands)
+app.add_typer(importing.commands)
 app.add_typer(simulating.commands)
 app.add_typer(training.commands)
 app.add_typer(domains.commands, name="domain")

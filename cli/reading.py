@@ -3,16 +3,51 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any
 
-if TYPE_CHECKING:
-    from auditor.logs.reading import ReadOptions
+from typer import Option
+
+from auditor.core.errors import require
+from auditor.logs.reading import FORMATS, ReadOptions
+
+_PANEL = "Reading logs"
 
 
-def _read_options() -> "ReadOptions":
-    from auditor.logs.reading import ReadOptions
+def _read_options(
+    format: Annotated[
+        str | None, Option(help=f"{', '.join(FORMATS)}. Default: by structure.", metavar="NAME", rich_help_panel=_PANEL)
+    ] = None,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Pass over bad records, and list them.", rich_help_panel=_PANEL)
+    ] = False,
+    search_tool: Annotated[
+        list[str] | None,
+        Option(
+            help="A tool that searches, and where its result has the rows or count. Repeat for each.",
+            metavar="TOOL[=PATH]",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        Option(
+            help="Give a slot or column of the logs the name that the table, or auditor, has for it.",
+            metavar="OLD=NEW",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+) -> ReadOptions:
+    tools = {tool: path or None for tool, _, path in (given.partition("=") for given in search_tool or ())}
+    return ReadOptions(format and format.lower(), skip_bad, tools, pairs("--rename", rename))
 
-    return ReadOptions()
+
+def pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    found = {}
+    for value in values or ():
+        left, _, right = map(str.strip, value.partition("="))
+        require(left and right, f"{option} {value}: give two names with = between them")
+        found[left] = right
+    return found
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

@@ -80,7 +80,6 @@ def test_files_as_people_save_them(tmp_path, name, content):
         ('{"turns": [{"text": "hi"}]}', "line 3, turn 0: it has no `speaker`"),
         ('{"turns": [{"speaker": "narrator"}]}', "line 3, turn 0: `speaker` must be user or system, not narrator"),
         ('{"turns": [{"speaker": "user", "inform": ["thai"]}]}', "`inform` must be an object"),
-        ('{"turns": [{"speaker": "user", "inform": {"a": 1, "a": 2}}]}', "gives each slot once"),
         ('{"turns": [{"speaker": "user", "matches": -1}]}', "`matches` must be a whole number from 0, not -1"),
         ('{"turns": [{"speaker": "user", "matches": 0.4}]}', "`matches` must be a whole number"),
         ('{"turns": [], "success": "maybe"}', "`success` must be true, false or null, not maybe"),

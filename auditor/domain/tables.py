@@ -1,46 +1,78 @@
 """Reading a table of entries. Every cell stays the text that it was: 08835 is not a number."""
 
-import gzip
 import json
 import sqlite3
-import zlib
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from auditor.core import documents
 from auditor.core.errors import InputError, blaming, require
+from auditor.core.files import Source, quoted, sources_in, table_names
 from auditor.core.frames import read_parquet
-
-_SQLITE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
+from auditor.core.sheets import OVERFLOW, layout_of, read_sheet
 
 
 def read_table(path: Path) -> pl.DataFrame:
     """Text columns, null where a cell is missing. A list in a cell becomes `a|b`."""
-    require(path.is_file(), f"{path}: no such file")
+    tables = read_tables(path)
+    first = next(iter(tables))
+    require(
+        len(tables) == 1,
+        f"{path}: holds the tables {', '.join(tables)}; name one, as in {path.name}:{first}, or use `domain init`",
+    )
+    return tables[first]
+
+
+def read_tables(path: Path) -> dict[str, pl.DataFrame]:
+    """By name, the tables of a file. `FILE:TABLE` picks one from a file that has several."""
+    wanted = None
+    if not path.exists() and ":" in path.name:
+        name, _, wanted = path.name.rpartition(":")
+        path = path.with_name(name or path.name)
+    require(path.is_file(), f"{path}: {'a folder, not a table' if path.is_dir() else 'no such file'}")
     require(path.stat().st_size, f"{path}: the file is empty")
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".parquet":
-        table = _as_text(read_parquet(path))
-    elif suffix in (".json", ".jsonl", ".ndjson"):
-        table = _read_json(path, lines=suffix != ".json")
-    elif suffix in _SQLITE_SUFFIXES:
-        table = _read_sqlite(path)
-    elif suffix in (".csv", ".tsv"):
-        with blaming(path, pl.exceptions.PolarsError, expected="a CSV table"):
-            table = pl.read_csv(path, infer_schema=False, separator="\t" if suffix == ".tsv" else ",", glob=False)
-    else:
-        raise InputError(f"{path}: a table must be CSV, JSON, Parquet or SQLite, with that file extension")
-    require(table.height and table.width, f"{path}: the table has no rows")
-    return table
+    sources = sources_in(path)
+    if len(sources) > 1:
+        sources = [source for source in sources if source.named_kind]
+    tables = {name: table for source in sources for name, table in _tables_in(source, wanted).items()}
+    if wanted is not None:
+        require(wanted in tables, f"{path}: has no table {wanted}; it has {', '.join(tables)}")
+        tables = {wanted: tables[wanted]}
+    filled = {name: table for name, table in tables.items() if table.height and table.width}
+    require(filled, f"{path}: the table has no rows")
+    return filled
+
+
+def _tables_in(source: Source, wanted: str | None) -> dict[str, pl.DataFrame]:
+    name = Path(source.member or source.path).name.partition(".")[0] or "table"
+    match source.kind():
+        case "sqlite":
+            return _read_sqlite(source, wanted)
+        case "json":
+            return _read_json(source, name)
+        case "parquet":
+            with source.on_disk() as path:
+                return {name: as_text(read_parquet(path))}
+        case "csv":
+            return {name: _read_csv(source)}
+    if source.suffix == ".txt":
+        return {name: _read_csv(source)}
+    raise InputError(f"{source}: a table must be CSV, JSON, Parquet or SQLite, with that file extension")
 
 
 def table_from_records(records: Iterable[Mapping[str, object]]) -> pl.DataFrame:
     rows = list(records)
     names = dict.fromkeys(name for row in rows for name in row)
-    return pl.DataFrame([pl.Series(str(name), [cell_text(row.get(name)) for row in rows], pl.String) for name in names])
+    return pl.DataFrame([text_series(str(name), [row.get(name) for row in rows]) for name in names])
+
+
+def text_series(name: str, values: Iterable[object]) -> pl.Series:
+    return pl.Series(
+        name, [value if value is None or type(value) is str else cell_text(value) for value in values], pl.String
+    )
 
 
 def cell_text(value: object) -> str | None:
@@ -53,41 +85,54 @@ def cell_text(value: object) -> str | None:
     return str(value)
 
 
-def _as_text(table: pl.DataFrame) -> pl.DataFrame:
+def as_text(table: pl.DataFrame) -> pl.DataFrame:
     def converted(column: pl.Series) -> pl.Series:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-            return pl.Series(column.name, [cell_text(cell) for cell in column.to_list()], pl.String)
+            return text_series(column.name, column.to_list())
         return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
     return pl.DataFrame([converted(column) for column in table])
 
 
-def _read_json(path: Path, lines: bool) -> pl.DataFrame:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with (
-        blaming(path, ValueError, EOFError, zlib.error, expected="valid JSON"),
-        opener(path, "rt", encoding="utf-8-sig") as file,
-    ):
-        records = [json.loads(line) for line in file if line.strip()] if lines else json.load(file)
-    if isinstance(records, dict):
-        members = list(records.values())
-        records = members[0] if len(members) == 1 and isinstance(members[0], list) else members
+def _read_csv(source: Source) -> pl.DataFrame:
+    sheet = read_sheet(source, layout_of(source))
+    for row in sheet.rows.filter(sheet.overflows)[:1]:
+        raise InputError(f"{source}: row {row}: {OVERFLOW}")
+    return sheet.cells
+
+
+def _read_json(source: Source, name: str) -> dict[str, pl.DataFrame]:
+    records = []
+    one_a_line = documents.has_lines(source) or source.suffix in documents.LINE_SUFFIXES
+    if one_a_line:
+        for number, line in documents.lines(source):
+            with blaming(f"{source}: line {number}", documents.BadRecord):
+                records.append(documents.parsed(line))
+    else:
+        with blaming(source):
+            records = [json.loads(bytes(document).decode()) for document in documents.documents(source)]
+    tables = _lists_in(records[0], name) if len(records) == 1 and not one_a_line else {name: records}
     require(
-        isinstance(records, list) and all(isinstance(record, dict) for record in records),
-        f"{path}: not a table; expected a JSON list of objects, one for each row",
+        all(isinstance(rows, list) and all(isinstance(row, dict) for row in rows) for rows in tables.values()),
+        f"{source}: not a table; expected a JSON list of objects, one for each row",
     )
-    return table_from_records(records)
+    with blaming(source):
+        return {name: table_from_records(rows) for name, rows in tables.items()}
 
 
-def _read_sqlite(path: Path) -> pl.DataFrame:
-    address = f"{path.resolve().as_uri()}?mode=ro"
-    with (
-        blaming(path, sqlite3.Error, expected="a SQLite database"),
-        closing(sqlite3.connect(address, uri=True)) as database,
-    ):
-        listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name"
-        names = [name for (name,) in database.execute(listing)]
-        require(len(names) == 1, f"{path}: expected one table, found {', '.join(names) or 'none'}")
+def _lists_in(document: Any, name: str) -> dict[str, Any]:
+    """A list of rows, named lists of rows, or rows keyed by id."""
+    if not isinstance(document, dict):
+        return {name: document}
+    lists = {key: rows for key, rows in document.items() if isinstance(rows, list) and rows and type(rows[0]) is dict}
+    return lists or {name: list(document.values())}
+
+
+def _read_sqlite(source: Source, wanted: str | None) -> dict[str, pl.DataFrame]:
+    with source.database() as database:
+        names = table_names(database)
         database.row_factory = sqlite3.Row
-        quoted = names[0].replace('"', '""')
-        return table_from_records(map(dict, database.execute(f'SELECT * FROM "{quoted}"')))
+        return {
+            name: table_from_records(map(dict, database.execute(f"SELECT * FROM {quoted(name)}")))
+            for name in ([wanted] if wanted and wanted in names else names)
+        }

@@ -1,26 +1,42 @@
-"""Collects the dialogues of a reader that walks nested records in Python."""
+"""What a reader makes of one record, and how many of those become a batch."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
+from auditor.core.documents import BadRecord
 from auditor.core.frames import grouped
+from auditor.domain.tables import text_series
 from auditor.logs.tables import SCHEMAS, Batch
 
-SlotValues = Sequence[tuple[str, str | None]]
+Values = Mapping[str, Any]
+"""By slot. Any JSON value is taken, and stored as text."""
+
+SPEAKER_NAMES = {
+    **dict.fromkeys(["user", "usr", "human", "customer", "client", "caller", "visitor"], "user"),
+    **dict.fromkeys(["system", "sys", "assistant", "bot", "agent", "ai", "chatbot", "wizard", "model"], "system"),
+    **dict.fromkeys(["tool", "function"], "tool"),
+}
+TRUTHS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
+}
+MOST_MATCHES = 2**31 - 1
 
 
-class GoalItem(NamedTuple):
+class GoalItem(msgspec.Struct, gc=False):
     domain: str | None
     kind: str
     slot: str
-    value: str | None = None
+    value: Any = None
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, gc=False):
     """A row of the turns table; schemas/logs.toml explains the fields."""
 
     turn: int
@@ -29,58 +45,84 @@ class Row(NamedTuple):
     domain: str | None = None
     act: str | None = None
     text: str | None = None
-    inform: SlotValues = ()
-    request: Sequence[str] = ()
-    state: SlotValues = ()
+    inform: Values | None = None
+    request: Sequence[str] | None = None
+    state: Values | None = None
     matches: int | None = None
     error: bool | None = None
     reward: float | None = None
 
 
-class Dialogue(NamedTuple):
-    dialogue_id: str | None
-    position: int
+class Dialogue(msgspec.Struct, gc=False):
+    dialogue_id: Any
     rows: Sequence[Row]
     """In order of their turn, and at least one for each turn."""
     success: bool | None = None
     goal: Sequence[GoalItem] | None = None
     attributes: Mapping[str, object] | None = None
+    source: str = ""
+    position: int = 0
 
 
-def batch_of(dialogues: Sequence[Dialogue], source: str) -> Batch:
-    heads = _frame("dialogues", Dialogue._fields, [_head(dialogue) for dialogue in dialogues])
-    has_goal = pl.Series([dialogue.goal is not None for dialogue in dialogues], dtype=pl.Boolean)
-    heads = heads.with_row_index("dialogue").with_columns(source=pl.lit(source), goal=pl.when(has_goal).then("goal"))
-    owners = np.repeat(np.arange(len(dialogues)), [len(dialogue.rows) for dialogue in dialogues])
-    turns = _frame("turns", Row._fields, [row for dialogue in dialogues for row in dialogue.rows])
-    turns = turns.with_columns(dialogue=pl.Series(owners))
-    return Batch(heads, turns.with_columns(part=pl.int_range(pl.len()).over("dialogue", "turn")))
+def speaker_of(name: object, turn: int, key: str = "speaker") -> str:
+    speaker = SPEAKER_NAMES.get(str(name).strip().lower())
+    if speaker is None:
+        cause = f"it has no `{key}`" if name is None else f"`{key}` must be user or system, not {str(name)[:60]}"
+        raise BadRecord(cause, f"turn {turn}")
+    return speaker
 
 
-def _head(dialogue: Dialogue) -> tuple[Any, ...]:
-    attributes = json.dumps(dialogue.attributes, ensure_ascii=False) if dialogue.attributes else None
-    return (*dialogue[:4], dialogue.goal or (), attributes)
+def success_of(value: object) -> bool | None:
+    spelling = "" if value is None else str(value).strip().lower()
+    if spelling and spelling not in TRUTHS:
+        raise BadRecord(f"`success` must be true, false or null, not {str(value)[:60]}")
+    return TRUTHS.get(spelling)
 
 
-def _frame(table: str, fields: Iterable[str], records: Sequence[tuple[Any, ...]]) -> pl.DataFrame:
-    schema = SCHEMAS[table]
-    return pl.DataFrame(
-        [
-            _column(name, [record[at] for record in records], schema[name])
-            for at, name in enumerate(fields)
-            if name in schema
-        ]
-    )
+def scalars(record: Values, but: Iterable[str] = ()) -> dict[str, object]:
+    """The keys that dialogues could be grouped by."""
+    return {key: value for key, value in record.items() if isinstance(value, str | int | float) and key not in but}
+
+
+def batch_of(dialogues: Sequence[Dialogue]) -> Batch:
+    sizes = np.fromiter((len(dialogue.rows) for dialogue in dialogues), np.int64, len(dialogues))
+    rows = list(chain.from_iterable(dialogue.rows for dialogue in dialogues))
+    turns = _frame("turns", Row, rows).with_columns(dialogue=pl.Series(np.repeat(np.arange(len(dialogues)), sizes)))
+    return Batch(_frame("dialogues", Dialogue, dialogues).with_row_index("dialogue"), with_parts(turns))
+
+
+def with_parts(turns: pl.DataFrame) -> pl.DataFrame:
+    """Number the rows of each turn."""
+    row = pl.int_range(pl.len())
+    starts_turn = (pl.col("turn").diff().ne_missing(0)) | (pl.col("dialogue").diff().ne_missing(0))
+    return turns.with_columns(part=row - pl.when(starts_turn).then(row).forward_fill())
+
+
+def _frame(table: str, kind: type[msgspec.Struct], records: Sequence[Any]) -> pl.DataFrame:
+    names = [name for name in kind.__struct_fields__ if name in SCHEMAS[table]]
+    return pl.DataFrame([_column(name, list(map(attrgetter(name), records)), SCHEMAS[table][name]) for name in names])
 
 
 def _column(name: str, values: list[Any], kind: Any) -> pl.Series:
-    """Polars builds nested values from Python slowly, so lists and structs are built flat."""
-    if isinstance(kind, pl.List):
-        items = _column(name, [item for value in values for item in value], kind.inner)
-        return grouped(items, np.fromiter(map(len, values), np.int64, len(values)))
-    if isinstance(kind, pl.Struct):
-        fields = [
-            _column(field.name, [value[at] for value in values], field.dtype) for at, field in enumerate(kind.fields)
-        ]
-        return pl.DataFrame(fields).to_struct(name)
-    return pl.Series(name, values, kind)
+    if values.count(None) == len(values):
+        return pl.Series(name, dtype=kind).extend_constant(None, len(values))
+    if name == "attributes":
+        values = [msgspec.json.encode(value).decode() if value else None for value in values]
+    if kind == pl.String:
+        return text_series(name, values)
+    if not isinstance(kind, pl.List):
+        return pl.Series(name, values, kind)
+    # Polars builds nested values from Python slowly, so lists and structs are built flat.
+    lengths = np.array([-1 if value is None else len(value) for value in values], np.int64)
+    filled = list(filter(None, values))
+    items = list(chain.from_iterable(filled))
+    if name == "request":
+        flat = text_series(name, items)
+    elif name == "goal":
+        fields = [text_series(field, map(attrgetter(field), items)) for field in GoalItem.__struct_fields__]
+        flat = pl.DataFrame(fields).to_struct(name)
+    else:
+        said = chain.from_iterable(map(dict.values, filled))
+        flat = pl.DataFrame([text_series("slot", items), text_series("value", said)]).to_struct(name)
+    lists = grouped(flat, np.maximum(lengths, 0))
+    return pl.select(pl.when(pl.Series(lengths >= 0)).then(lists)).to_series().alias(name)

@@ -1,15 +1,32 @@
 """How to read logs, and what was noticed in reading them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from auditor.core.errors import InputError, require
+
+FORMATS = ("plain", "flat", "openai", "anthropic", "rasa", "sgd", "multiwoz", "multiwoz22", "convlab")
+_MOST_SHOWN = 4
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """The defaults suit logs that auditor can recognise by their structure."""
 
+    format: str | None = None
+    """One of `FORMATS`."""
+    skip_bad: bool = False
+    """Pass over bad records and files, and list them, instead of stopping at the first."""
+    search_tools: Mapping[str, str | None] = field(default_factory=dict)
+    """If any are given, the only searches; each with the dotted path to the rows or count in its result, or None."""
+    rename: Mapping[str, str] = field(default_factory=dict)
+    """Slots and flat columns of the logs, and the names that the table or auditor has for them."""
     not_logs: tuple[Path, ...] = ()
     """Files and folders to pass over, such as the table that matches are counted in."""
+
+    def __post_init__(self) -> None:
+        require(self.format in (None, *FORMATS), f"--format {self.format}: choose from {', '.join(FORMATS)}")
 
 
 @dataclass
@@ -17,7 +34,35 @@ class ReadingNotes:
     """Everything that a reader decided or left out, for the report."""
 
     ignored_files: list[str] = field(default_factory=list)
+    skipped: int = 0
+    skipped_records: list[str] = field(default_factory=list)
+    """Each with its file, position and reason."""
+    search_tools: list[str] = field(default_factory=list)
+    other_tools: list[str] = field(default_factory=list)
+
+    def skip(self, problem: str, options: ReadOptions) -> None:
+        """Note a bad record or file, or stop at it."""
+        if not options.skip_bad:
+            raise InputError(problem)
+        self.skipped += 1
+        self.skipped_records.append(problem)
 
     def lines(self) -> list[str]:
         """One short sentence for each kind of note."""
-        return [f"Ignored, as not logs: {', '.join(self.ignored_files)}."] if self.ignored_files else []
+        lines = []
+        if self.search_tools:
+            lines.append(f"Taken for searches: {_some(self.search_tools)}.")
+        elif self.other_tools:
+            lines.append("No tool was taken for a search; name them with --search-tool.")
+        if self.ignored_files:
+            lines.append(f"Ignored, as not logs: {_some([Path(file).name for file in self.ignored_files])}.")
+        if self.skipped:
+            rest = f" (the first {_MOST_SHOWN}; --json lists all)" if self.skipped > _MOST_SHOWN else ""
+            lines.append(f"Skipped {self.skipped:,} bad record{'s' * (self.skipped > 1)}{rest}:")
+            lines += [f"  {problem}" for problem in self.skipped_records[:_MOST_SHOWN]]
+        return lines
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
+    return ", ".join(names[:_MOST_SHOWN]) + rest

@@ -1,17 +1,20 @@
 """A log store: a folder of Parquet shards that each hold whole dialogues, and the domain that they were made in."""
 
-from collections.abc import Iterable, Iterator
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from auditor.core.errors import require
-from auditor.core.folders import read_manifest
+from auditor.core.folders import MANIFEST, read_manifest
 from auditor.core.frames import read_parquet, reading_parquet
 from auditor.logs.tables import SCHEMAS, SHARD_ROWS, Batch, conformed
 
 DOMAIN_FOLDER = "domain"
+_SHARD_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Shard:
 
     def read(self, table: str, columns: list[str] | None = None) -> pl.DataFrame:
         return read_parquet(self.path(table), columns)
+
+    def write(self, batch: Batch) -> None:
+        for table, frame in batch._asdict().items():
+            self.path(table).unlink(missing_ok=True)  # It may be a link to another store's.
+            frame.write_parquet(self.path(table), statistics=False, compression_level=1)
 
     def check(self) -> None:
         for table, schema in SCHEMAS.items():
@@ -54,14 +62,25 @@ def open_store(folder: Path) -> list[Shard]:
     return shards
 
 
-def write_shards(folder: Path, batches: Iterable[Batch]) -> Written:
-    """Fill a scratch folder (see `folders.writing`), numbering the dialogues in order."""
+def link_store(store: Path, copy: Path) -> None:
+    """Copy a store, sharing its files where the file system can."""
+    for name in read_manifest(store, "logs")["files"]:
+        require(".." not in Path(name).parts and not Path(name).is_absolute(), f"{store / MANIFEST}: it is damaged")
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(store / name, copy / name)
+        except OSError:
+            shutil.copyfile(store / name, copy / name)
+
+
+def write_shards(folder: Path, batches: Iterable[Batch], after: Sequence[Shard] = ()) -> Written:
+    """Fill a scratch folder (see `folders.writing`), numbering the shards and dialogues on from those of `after`."""
     for table in SCHEMAS:
-        (folder / table).mkdir()
+        (folder / table).mkdir(exist_ok=True)
+    first = after[-1].read("dialogues", ["dialogue"])["dialogue"][-1] + 1 if after else 0
     dialogues = turns = 0
-    for number, batch in enumerate(_of_shard_size(batches)):
-        for table, frame in _renumbered(batch, dialogues)._asdict().items():
-            frame.write_parquet(folder / table / f"{number:05}.parquet", statistics=False)
+    for number, batch in enumerate(_of_shard_size(batches), len(after)):
+        Shard(folder, f"{number:05}.parquet").write(_renumbered(batch, first + dialogues))
         dialogues += batch.dialogues.height
         turns += int((batch.turns["part"] == 0).sum())
     return Written(dialogues, turns)
@@ -69,15 +88,16 @@ def write_shards(folder: Path, batches: Iterable[Batch]) -> Written:
 
 def _of_shard_size(batches: Iterable[Batch]) -> Iterator[Batch]:
     held: list[Batch] = []
-    dialogues = rows = 0
+    dialogues = rows = size = 0
     for batch in batches:
         whole = Batch(conformed(batch.dialogues, "dialogues"), conformed(batch.turns, "turns"))
         held.append(_renumbered(whole, dialogues))
         dialogues += batch.dialogues.height
         rows += batch.turns.height
-        if max(rows, dialogues) >= SHARD_ROWS * 0.8:
+        size += int(batch.turns.estimated_size() + batch.dialogues.estimated_size())
+        if max(rows, dialogues) >= SHARD_ROWS * 0.8 or size >= _SHARD_BYTES:
             yield _joined(held)
-            held, dialogues, rows = [], 0, 0
+            held, dialogues, rows, size = [], 0, 0, 0
     if dialogues:
         yield _joined(held)
 

@@ -1,20 +1,27 @@
-"""One reader for each outside format. All give batches of the same tables."""
+"""One reader for each outside format. Each turns a parsed record into dialogues; `flat` reads whole tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from auditor.core.errors import InputError
-from auditor.logs.readers import multiwoz, plain
-from auditor.logs.sources import JsonFile, Source
-from auditor.logs.tables import Batch
+from auditor.core.files import Source
+from auditor.logs.builder import Dialogue
+from auditor.logs.readers import chat, convlab, multiwoz, plain, rasa, sgd
 
-READERS = {"plain": plain, "multiwoz": multiwoz}
+Reader = Callable[[Any], Iterator[Dialogue]]
+
+# Three formats have `turns`; the plain one asks least of them, so it comes last.
+_MODULES = {"sgd": sgd, "convlab": convlab, "multiwoz": multiwoz, "rasa": rasa, "openai": chat, "plain": plain}
+_SAME_READER = {"anthropic": "openai", "multiwoz22": "sgd"}
 
 
-def read_source(source: Source) -> Iterator[Batch]:
-    """Recognise the format by its structure, and read the file."""
-    file = JsonFile(source)
-    for reader in READERS.values():
-        if reader.recognises(file.first):
-            yield from reader.read(file)
-            return
-    raise InputError(f"{source}: JSON, but not a log in a format that auditor reads ({', '.join(READERS)})")
+def format_of(record: Any) -> str | None:
+    return next((name for name, module in _MODULES.items() if module.recognises(record)), None)
+
+
+def usual_name(format: str) -> str:
+    return _SAME_READER.get(format, format)
+
+
+def reader_for(format: str, source: Source) -> Reader:
+    reader: Reader = sgd.with_schema(source) if format == "sgd" else _MODULES[format].dialogues
+    return reader

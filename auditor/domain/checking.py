@@ -1,0 +1,79 @@
+"""What is wrong with a domain before any dialogue: goals that nobody could complete, and flaws of its tables."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from auditor.domain.config import Goal
+from auditor.domain.domain import Domain
+from auditor.domain.index import EMPTY_CELL
+
+
+@dataclass(frozen=True)
+class ImpossibleGoal:
+    goal: int
+    """Its position among the goals, from 1."""
+    constraints: dict[str, str]
+    reason: str
+
+
+@dataclass(frozen=True)
+class EmptyColumn:
+    table: str
+    column: str
+
+
+@dataclass(frozen=True)
+class DuplicateRow:
+    """Rows count from 1, without the header."""
+
+    table: str
+    row: int
+    same_as: int
+
+
+@dataclass(frozen=True)
+class DomainCheck:
+    domain: str
+    rows: dict[str, int]
+    goals: int
+    ceiling: float | None
+    impossible_goals: list[ImpossibleGoal]
+    empty_columns: list[EmptyColumn]
+    """Also slots that are declared without a column. A search on either matches nothing."""
+    duplicate_rows: list[DuplicateRow]
+
+
+def check(domain: Domain) -> DomainCheck:
+    impossible = [
+        ImpossibleGoal(number, goal.constraints, _why_impossible(domain, goal))
+        for number, goal in enumerate(domain.goals, 1)
+        if not domain.is_completable(goal)
+    ]
+    empty = [
+        EmptyColumn(name, slot.name)
+        for name, table in domain.matcher.tables.items()
+        for slot in table.slots.values()
+        if ((slot.column.codes == EMPTY_CELL).all() if slot.column else slot.searched)
+    ]
+    duplicates = [DuplicateRow(name, *rows) for name, cells in domain.tables.items() for rows in _repeated_rows(cells)]
+    rows = {name: cells.height for name, cells in domain.tables.items()}
+    return DomainCheck(domain.name, rows, len(domain.goals), domain.ceiling, impossible, empty, duplicates)
+
+
+def _why_impossible(domain: Domain, goal: Goal) -> str:
+    def possible(constraints: dict[str, str], requests: list[str]) -> bool:
+        return domain.is_completable(Goal(constraints=constraints, requests=requests))
+
+    if possible(goal.constraints, []):
+        lacking = [slot for slot in goal.requests if not possible(goal.constraints, [slot])] or goal.requests
+        return f"no row that matches has a value for {' and '.join(lacking)}"
+    absent = [f"{slot}={value}" for slot, value in goal.constraints.items() if not possible({slot: value}, [])]
+    return f"no row has {' or '.join(absent)}" if absent else "no row meets its constraints together"
+
+
+def _repeated_rows(cells: pl.DataFrame) -> list[tuple[int, int]]:
+    """Each later row that equals an earlier one but for case and surrounding space, with that one."""
+    keys = pl.struct(pl.all().str.strip_chars().str.to_lowercase().fill_null(""))
+    rows = cells.select(key=keys).with_row_index("row", 1).select("row", first=pl.col("row").min().over("key"))
+    return rows.filter(pl.col("row") > pl.col("first")).rows()

@@ -1,0 +1,154 @@
+"""Adding logs to a store. The new store is built beside the old one from links to its files, then takes its place."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from filelock import FileLock
+
+from auditor.core import progress
+from auditor.core.errors import blaming, require
+from auditor.core.folders import kind_of, writing
+from auditor.core.frames import read_parquet
+from auditor.logs.converting import Converted, Digests, digest_of
+from auditor.logs.filling import Filling
+from auditor.logs.finding import find_logs
+from auditor.logs.reading import ReadingNotes, ReadOptions
+from auditor.logs.searches import Tools
+from auditor.logs.store import DOMAIN_FOLDER, Shard, link_store, open_store, write_shards
+from auditor.logs.tables import Batch
+
+if TYPE_CHECKING:
+    from auditor.domain.domain import Domain
+
+_DIGESTS = "digests.parquet"
+
+
+@dataclass(frozen=True)
+class Imported:
+    dialogues: int
+    """Added by this import."""
+    turns: int
+    already_stored: int
+    """Dialogues that an earlier import had added."""
+    total_dialogues: int
+    reading: ReadingNotes
+
+
+def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: ReadOptions, overwrite: bool) -> Imported:
+    notes = ReadingNotes()
+    with _locked(out):
+        found = find_logs(paths, options, notes)
+        others = [store for store in found.stores if store.resolve() != out.resolve()]
+        require(others or found.sources, f"{paths[0]}: holds no logs to import")
+        adds = not overwrite and out.is_dir() and kind_of(out) == "logs"
+        old = open_store(out) if adds else []
+        stores = [out, *others] if adds else others
+        tools = [Tools.load(store) for store in stores]
+        filling = Filling(options, notes, tools)
+        novelty = _Novelty(_stored_digests(out, old) if adds else np.zeros(0, np.uint64))
+        with writing(out, "logs", overwrite or adds) as scratch:
+            if adds:
+                link_store(out, scratch)
+            _carry(domain, [store / DOMAIN_FOLDER for store in stores], scratch / DOMAIN_FOLDER)
+            copied = (filling.renamed(novelty.keep(stored).batch) for store in others for stored in _batches_of(store))
+            read = (converted.batch for converted in filling.read(found.sources, novelty.keep))
+            written = write_shards(scratch, chain(copied, read), after=old)
+            if not others:
+                filling.require_dialogues(paths)
+            shards = [Shard(scratch, file.name) for file in (scratch / "turns").iterdir()]
+            filling.correct(shards, filling.decisions.union(*(earlier.decisions() for earlier in tools)))
+            filling.finish()
+            filling.tools.save(scratch)
+            digests = np.concatenate(novelty.digests)
+            (scratch / _DIGESTS).unlink(missing_ok=True)
+            pl.DataFrame({"digest": digests}).write_parquet(scratch / _DIGESTS)
+    return Imported(written.dialogues, written.turns, novelty.repeats, len(digests), notes)
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """Imports into one store take turns. The system frees the lock of one that is killed."""
+    folder = out.resolve()
+    require(folder.name, f"{out}: choose another --out")
+    with blaming(out):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        progress.report(f"Waiting for other imports into {out}")
+        lock = FileLock(folder.with_name(f".{folder.name}.lock")).acquire()
+    with lock:
+        # An import that was killed between moving the old store away and the new one in left the old one whole.
+        for moved in folder.parent.iterdir():
+            if moved.name.startswith(f"{folder.name}.replaced-") and not folder.exists():
+                moved.rename(folder)
+        yield
+
+
+class _Novelty:
+    """Passes the dialogues that earlier imports did not store. Repeats within one import are the log's own."""
+
+    def __init__(self, stored: Digests) -> None:
+        self._sorted = np.sort(stored)
+        self.digests = [stored]
+        self.repeats = 0
+
+    def keep(self, converted: Converted) -> Converted:
+        digests = converted.digests
+        new = np.searchsorted(self._sorted, digests, "left") == np.searchsorted(self._sorted, digests, "right")
+        self.digests.append(digests[new])
+        self.repeats += int((~new).sum())
+        if new.all():
+            return converted
+        kept, numbers = pl.Series(new), pl.Series(np.cumsum(new) - 1)
+        owner = pl.col("dialogue")
+        frames = (
+            frame.filter(pl.lit(kept).gather(owner)).with_columns(dialogue=pl.lit(numbers).gather(owner))
+            for frame in converted.batch
+        )
+        return converted._replace(batch=Batch(*frames), digests=digests[new])
+
+
+def _stored_digests(store: Path, shards: list[Shard]) -> Digests:
+    """One for each dialogue, in order. Those of a store that was not imported are made from its files."""
+    if (store / _DIGESTS).is_file():
+        return read_parquet(store / _DIGESTS)["digest"].to_numpy()
+    made = []
+    for shard in shards:
+        first = np.uint64(digest_of(shard.path("turns").read_bytes()))
+        made.append(first + np.arange(shard.read("dialogues", ["dialogue"]).height, dtype=np.uint64))
+    return np.concatenate(made)
+
+
+def _batches_of(store: Path) -> Iterator[Converted]:
+    shards = open_store(store)
+    digests = _stored_digests(store, shards)
+    for shard in shards:
+        dialogues = shard.read("dialogues")
+        frames = (dialogues, shard.read("turns"))
+        batch = Batch(*(frame.with_columns(pl.col("dialogue") - dialogues["dialogue"][0]) for frame in frames))
+        yield Converted(batch, False, digests[: dialogues.height])
+        digests = digests[dialogues.height :]
+
+
+def _carry(given: "Domain | None", carried: list[Path], target: Path) -> None:
+    """A store has one domain, so that a later import can't change what the earlier dialogues match."""
+    for folder in filter(Path.is_dir, carried):
+        from auditor.domain.domain import load_domain  # Slow to load, and most imports need no domain.
+
+        domain = load_domain(folder)
+        require(
+            given is None or _meaning(given) == _meaning(domain),
+            f"{folder.parent}: carries another table or other rules; import into a new store, or give them to `detect`",
+        )
+        given = domain
+    if given is not None and not target.exists():
+        given.save(target)
+
+
+def _meaning(domain: "Domain") -> object:
+    rules = [table.model_dump(exclude={"file"}) for table in domain.config.tables.values()]
+    return domain.config.matching, rules, [table.write_csv() for table in domain.tables.values()]
