@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from auditor.core.folders import FORMATS
 from auditor.core.settings import Settings
+from auditor.domain.belief_config import BeliefState
 
 
 class Matching(Settings):
@@ -92,7 +93,12 @@ class DomainConfig(Settings):
     goals: str | None = Field(None, description="JSON Lines of user goals, needed to simulate and train.")
     matching: Matching = Matching()
     tables: dict[str, TableConfig] = Field(min_length=1)
-    simulation: SlotFilling = SlotFilling()
+    simulation: SlotFilling | BeliefState = Field(SlotFilling(), discriminator="kind")
+
+    @field_validator("simulation", mode="before")
+    @classmethod
+    def _fills_slots_by_default(cls, simulation: object) -> object:
+        return {"kind": "slot_filling", **simulation} if isinstance(simulation, dict) else simulation
 
 
 def _number_as_text(value: object) -> object:

@@ -1,11 +1,15 @@
 """Which simulator a domain runs on."""
 
 from auditor.core.errors import require
+from auditor.domain.belief_config import BeliefState
 from auditor.domain.domain import Domain
+from auditor.simulation.belief.simulator import BeliefSimulator
 from auditor.simulation.simulator import Simulator
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
 
 
 def make_simulator(domain: Domain, noise: float = 0.0) -> Simulator:
     require(0 <= noise <= 1, f"noise is a probability from 0 to 1, not {noise}")
+    if isinstance(domain.config.simulation, BeliefState):
+        return BeliefSimulator(domain, domain.config.simulation, noise)
     return SlotFillingSimulator(domain, noise)

@@ -4,7 +4,7 @@ Methods work in place on the `rows` of a batch of states, and return one result 
 """
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
@@ -55,3 +55,11 @@ class Simulator(Protocol):
         """The information-gain rescue (DDR, section 3.2.1), avoiding `banned` [row, action]."""
 
     def recorder(self) -> Recorder: ...
+
+
+@runtime_checkable
+class HandMasked(Protocol):
+    """A simulator that comes with hand-written rules for which actions make no sense."""
+
+    def forbidden_actions(self, states: States, rows: Int64s) -> Flags:
+        """[row, action]. Like `observe`, it never looks at the goal; unlike it, it can look further back."""

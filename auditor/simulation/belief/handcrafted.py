@@ -1,0 +1,93 @@
+"""The hand-crafted policy and action mask, and the information-gain rescue. None of them sees the goal."""
+
+from auditor.core.kernels import Flags, Int64s, inner, kernel
+from auditor.domain.index import information_gain
+from auditor.simulation.belief import layout
+from auditor.simulation.belief.layout import CERTAIN, NOTHING, SLOT_ACTIONS, Buffers, Task, bit, general_action
+from auditor.simulation.belief.lookup import accepted_slots, find_rows, is_discriminable
+from auditor.simulation.belief.system import named_value
+from auditor.simulation.belief.tracker import belief, method, only_courteous, open_requests
+from auditor.simulation.state import State, States
+
+_SURE, _LIKELY, _POSSIBLE, _CLEAR_LEAD = 0.8, 0.6, 0.3, 0.2
+
+
+@inner
+def _slot_action(slot: int, act: int) -> int:
+    return len(SLOT_ACTIONS) * slot + act
+
+
+@inner
+def _has_entry_in_mind(task: Task, state: State) -> bool:
+    return bool(state[layout.LAST_OFFER] != NOTHING or named_value(task, state) != NOTHING)
+
+
+@inner
+def _rule(task: Task, state: State) -> int:
+    """Serve what the user asks for, settle doubtful values, offer once no question would help, and otherwise ask."""
+    way = method(state)
+    if way == layout.BY_ALTERNATIVES:
+        return general_action(task, layout.DO_ALTERNATIVES)
+    if way == layout.FINISHED:
+        return general_action(task, layout.DO_BYE)
+    if way == layout.BY_NAME and _has_entry_in_mind(task, state):
+        name = named_value(task, state)
+        # As in PyDial, a name that the table lacks gets silence, and the user says it again.
+        unknown_name = name != NOTHING and task.meanings[name] == NOTHING
+        return general_action(task, layout.DO_RESTART if unknown_name else layout.DO_BY_NAME)
+    if way != layout.BY_NAME and only_courteous(state) and state[layout.LAST_OFFER] != NOTHING:
+        return general_action(task, layout.DO_REQMORE)
+    unknown = NOTHING
+    for slot in range(task.constraints):
+        top, second = belief(task, state, slot, 0) / CERTAIN, belief(task, state, slot, 1) / CERTAIN
+        if _POSSIBLE < top < _SURE:
+            return _slot_action(slot, layout.CHOICE if top <= _LIKELY and top - second < _CLEAR_LEAD else layout.VERIFY)
+        if top < _SURE and unknown == NOTHING:
+            unknown = slot
+    if unknown != NOTHING and is_discriminable(task, state):
+        return _slot_action(unknown, layout.ASK)
+    asking = state[layout.SYSTEM_ACT] == layout.OFFER and open_requests(task, state) != 0
+    return general_action(task, layout.DO_BY_NAME if asking else layout.DO_INFORM)
+
+
+@kernel
+def choose_by_rule(task: Task, states: States, rows: Int64s, actions: Int64s) -> None:
+    for position in range(len(rows)):
+        actions[position] = _rule(task, states[rows[position]])
+
+
+@kernel
+def forbid(task: Task, states: States, rows: Int64s, forbidden: Flags) -> None:
+    """Requests are always allowed; repeat and restart, never."""
+    for position in range(len(rows)):
+        state, general = states[rows[position]], forbidden[position, general_action(task, 0) :]
+        for slot in range(task.constraints):
+            forbidden[position, _slot_action(slot, layout.ASK)] = False
+            forbidden[position, _slot_action(slot, layout.VERIFY)] = belief(task, state, slot, 0) == 0
+            forbidden[position, _slot_action(slot, layout.CHOICE)] = belief(task, state, slot, 1) == 0
+        way, no_offer = method(state), state[layout.LAST_OFFER] == NOTHING
+        general[layout.DO_INFORM] = way != layout.BY_CONSTRAINTS or is_discriminable(task, state)
+        general[layout.DO_BY_NAME] = way != layout.BY_NAME or not _has_entry_in_mind(task, state)
+        general[layout.DO_ALTERNATIVES] = no_offer or not state[layout.ALTERNATIVE_WANTED]
+        general[layout.DO_REQMORE] = no_offer
+        general[layout.DO_BYE] = way != layout.FINISHED
+        general[layout.DO_REPEAT] = general[layout.DO_RESTART] = True
+
+
+@kernel
+def choose_by_gain(task: Task, states: States, rows: Int64s, banned: Flags, buffers: Buffers, actions: Int64s) -> None:
+    """DDR, section 3.2.1. When no question gains anything, the rule's action, or else the first that isn't banned."""
+    for position in range(len(rows)):
+        state = states[rows[position]]
+        best, most = _rule(task, state), 0.0
+        for action in range(banned.shape[1]):
+            if banned[position, best]:
+                best = action
+        accepted = accepted_slots(task, state)
+        matches = find_rows(task, state, accepted, buffers, True, task.table_rows)
+        for slot in range(task.constraints):
+            if not (accepted & bit(slot) or banned[position, _slot_action(slot, layout.ASK)]):
+                gain = information_gain(task.table, task.slots[slot, layout.COLUMN], matches, buffers.search)
+                if gain > most:
+                    best, most = _slot_action(slot, layout.ASK), gain
+        actions[position] = best

@@ -1,0 +1,79 @@
+"""The belief-state kernels behind the `Simulator` interface."""
+
+from functools import cached_property
+
+import numpy as np
+
+from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.domain.belief_config import BeliefState
+from auditor.domain.domain import Domain
+from auditor.domain.index import workspace
+from auditor.simulation.belief import layout
+from auditor.simulation.belief.dialogue import open_dialogues, take_turns
+from auditor.simulation.belief.errors import build_channel
+from auditor.simulation.belief.features import describe, feature_names
+from auditor.simulation.belief.handcrafted import choose_by_gain, choose_by_rule, forbid
+from auditor.simulation.belief.recorder import BeliefRecorder, Wording
+from auditor.simulation.belief.task import CompiledTask
+from auditor.simulation.state import States, blank_states
+
+
+class BeliefSimulator:
+    """`noise` is the semantic error rate: the share of utterances whose top hypothesis is wrong."""
+
+    version = "belief-state-1"
+
+    def __init__(self, domain: Domain, config: BeliefState, noise: float) -> None:
+        self.domain, self.noise = domain, float(noise)
+        self.task = task = CompiledTask(domain, config)
+        self.actions = [f"{act}({slot})" for slot in task.slots[: task.constraints] for act in layout.SLOT_ACTIONS]
+        self.actions += layout.GENERAL_ACTIONS
+        self.features = feature_names(task)
+        self.failure_penalty = float(config.max_turns)
+        self.channel = build_channel(task.slots, task.vocabularies, noise)
+        self.buffers = layout.Buffers(
+            search=workspace(task.arrays.table),
+            terms=np.zeros(task.constraints, np.int32),
+            hypotheses=np.zeros((layout.HYPOTHESES, task.arrays.at.goal - task.arrays.at.said), np.int64),
+            confidences=np.zeros(layout.HYPOTHESES + 1, np.int64),
+        )
+
+    def start(self, seed: int, stream: str, first: int, count: int) -> States:
+        states = blank_states(self.task.arrays.at.end, seed, stream, first, count)
+        open_dialogues(self.task.arrays, self.channel, states, self.buffers)
+        return states
+
+    def step(self, states: States, rows: Int64s, actions: Int64s) -> Floats:
+        rewards = np.empty(len(rows), np.float32)
+        if len(actions) != len(rows) or not take_turns(
+            self.task.arrays, self.channel, states, rows, actions, self.buffers, rewards
+        ):
+            raise ValueError(f"each dialogue must be unfinished, and needs an action below {len(self.actions)}")
+        return rewards
+
+    def observe(self, states: States, rows: Int64s) -> Floats:
+        features = np.zeros((len(rows), len(self.features)), np.float32)
+        describe(self.task.arrays, states, rows, features)
+        return features
+
+    def forbidden_actions(self, states: States, rows: Int64s) -> Flags:
+        forbidden = np.empty((len(rows), len(self.actions)), np.bool_)
+        forbid(self.task.arrays, states, rows, forbidden)
+        return forbidden
+
+    def rule_actions(self, states: States, rows: Int64s) -> Int64s:
+        actions = np.empty(len(rows), np.int64)
+        choose_by_rule(self.task.arrays, states, rows, actions)
+        return actions
+
+    def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
+        actions = np.empty(len(rows), np.int64)
+        choose_by_gain(self.task.arrays, states, rows, banned, self.buffers, actions)
+        return actions
+
+    def recorder(self) -> BeliefRecorder:
+        return BeliefRecorder(self.task, self._wording)
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self.task, self.domain)
