@@ -13,7 +13,7 @@ from auditor.domain.domain import DomainLike, load_domain
 from auditor.logs.store import DOMAIN_FOLDER, write_shards
 from auditor.logs.tables import Batch
 from auditor.simulation.kinds import make_simulator
-from auditor.simulation.play import Actor, Performance, Played, exploring, greedy, play_logged
+from auditor.simulation.play import Actor, Performance, Played, exploring, greedy, play_logged, scripted
 from auditor.simulation.simulator import Policy, Simulator
 
 
@@ -30,8 +30,9 @@ def simulate(
 ) -> Performance:
     """Play dialogues unassisted and store them, with their domain, in the folder `out`.
 
-    `policy` is "rule", "random", a run's folder, or a function from features to scores; a share `epsilon` of its
-    actions are random. `domain` and `noise` default to the run's, or else to the built-in domain and none.
+    `policy` is "rule" (the warm start), "script" (a strong goal-blind one), "random", a run's folder, or a function
+    from features to scores; a share `epsilon` of its actions are random. `domain` and `noise` default to the run's,
+    or else to the built-in domain and none.
     """
     require(dialogues >= 1, f"dialogues must be at least 1, not {dialogues}")
     require(0 <= epsilon <= 1, f"epsilon is a probability from 0 to 1, not {epsilon}")
@@ -55,10 +56,12 @@ def simulate(
 
 
 def _player(policy: PathLike | Policy, domain: DomainLike | None, noise: float | None) -> tuple[Simulator, Actor]:
-    if callable(policy) or policy in ("rule", "random"):
+    if callable(policy) or policy in ("rule", "script", "random"):
         simulator = make_simulator(load_domain(domain), noise or 0.0)
-        return simulator, greedy(simulator, policy) if callable(policy) else simulator.rule_actions
-    require(Path(policy).exists(), f"{policy}: no such policy; choose rule, random or a run's folder")
+        if callable(policy):
+            return simulator, greedy(simulator, policy)
+        return simulator, scripted(simulator) if policy == "script" else simulator.rule_actions
+    require(Path(policy).exists(), f"{policy}: no such policy; choose rule, script, random or a run's folder")
     from auditor.learning.runs import load_run  # Scripted policies don't wait for torch.
 
     run = load_run(policy)

@@ -48,6 +48,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "dqn": {},
     "ddr-ig": {"rescue": "information_gain"},
     "ddr-se": {"rescue": "self_resimulation"},
+    "her": {"treatment": "hindsight"},
     "lcpo": {"treatment": "loop_clipping"},
 }
 DEFAULT_AGENT = "ddr-se"

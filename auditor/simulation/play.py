@@ -9,7 +9,7 @@ import polars as pl
 
 from auditor.core.kernels import Flags, Float64s, Int64s
 from auditor.logs.tables import Batch
-from auditor.simulation.simulator import Policy, Recorder, Simulator
+from auditor.simulation.simulator import HasScript, Policy, Recorder, Simulator
 from auditor.simulation.state import (
     MATCHES,
     ONGOING,
@@ -28,6 +28,11 @@ _BATCH = 4096
 
 def greedy(simulator: Simulator, policy: Policy) -> Actor:
     return lambda states, rows: policy(simulator.observe(states, rows)).argmax(axis=1)
+
+
+def scripted(simulator: Simulator) -> Actor:
+    """The best hand-written policy that the simulator has."""
+    return simulator.script_actions if isinstance(simulator, HasScript) else simulator.rule_actions
 
 
 def exploring(simulator: Simulator, actor: Actor, epsilon: float) -> Actor:

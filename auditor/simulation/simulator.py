@@ -63,3 +63,19 @@ class HandMasked(Protocol):
 
     def forbidden_actions(self, states: States, rows: Int64s) -> Flags:
         """[row, action]. Like `observe`, it never looks at the goal; unlike it, it can look further back."""
+
+
+@runtime_checkable
+class HasScript(Protocol):
+    """A simulator whose best hand-written policy is not its warm-start one."""
+
+    def script_actions(self, states: States, rows: Int64s) -> Int64s:
+        """The next actions of a goal-blind script. Updates its memory."""
+
+
+@runtime_checkable
+class HasSubgoals(Protocol):
+    """A simulator that can tell, in hindsight, how far a dialogue had come."""
+
+    def goal_progress(self, states: States) -> tuple[Flags, Flags]:
+        """The items that each dialogue's goal has, and those achieved, as [dialogue, item]."""

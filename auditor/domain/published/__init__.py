@@ -16,6 +16,8 @@ from auditor.domain.published.multiwoz import read_multiwoz_domain
 READERS: dict[str, Callable[[DomainConfig, Path], Domain]] = {
     "movie": read_challenge_domain,
     "camrest": read_camrest_domain,
+    "restaurant": read_challenge_domain,
+    "taxi": read_challenge_domain,
     "multiwoz": read_multiwoz_domain,
 }
 

@@ -24,14 +24,17 @@ REQUEST, INFORM, CONFIRM_QUESTION, CONFIRM_ANSWER, THANKS, DENY, CLOSING = range
     FILLED,
     SEARCHING,  # Whether any constraint narrows the search.
     FEATURE_MATCHES,
-    SCRIPT,  # The rule policy's position.
-) = range(COMMON_FIELDS, COMMON_FIELDS + 10)
+    RULE_STEP,  # The rule policy's position.
+    REQUESTED,  # The script's memory: all that the user has asked for,
+    SURE,  # the slots of the opening, with the completion slot once every constraint is stated,
+    RECHECKED,  # and those that it has asked for again.
+) = range(COMMON_FIELDS, COMMON_FIELDS + 13)
 # What only the user knows.
 (
     GOAL,
     PENDING,  # Constraints not yet stated and requests not yet answered.
     ACCEPTED,  # Whether the last booking met the goal.
-) = range(SCRIPT + 1, SCRIPT + 4)
+) = range(RECHECKED + 1, RECHECKED + 4)
 BLOCKS_START = ACCEPTED + 1
 
 # After those fields come blocks of one value for each slot.

@@ -13,6 +13,8 @@ from auditor.simulation.slot_filling.dialogue import open_dialogues, take_turns
 from auditor.simulation.slot_filling.features import describe, feature_names
 from auditor.simulation.slot_filling.gain import choose_by_gain
 from auditor.simulation.slot_filling.recorder import SlotFillingRecorder, goal_lists, value_structs
+from auditor.simulation.slot_filling.script import choose_by_script
+from auditor.simulation.slot_filling.subgoals import goal_progress
 from auditor.simulation.slot_filling.task import CompiledTask
 from auditor.simulation.state import States, blank_states
 
@@ -56,14 +58,22 @@ class SlotFillingSimulator:
         return features
 
     def rule_actions(self, states: States, rows: Int64s) -> Int64s:
-        positions = states[rows, layout.SCRIPT]
-        states[rows, layout.SCRIPT] += 1
-        return np.asarray(self.task.script.take(positions, mode="clip"))
+        positions = states[rows, layout.RULE_STEP]
+        states[rows, layout.RULE_STEP] += 1
+        return np.asarray(self.task.rule_steps.take(positions, mode="clip"))
 
     def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
         actions = np.empty(len(rows), np.int64)
         choose_by_gain(self.task.arrays, states, rows, banned, self._buffers, actions)
         return actions
+
+    def script_actions(self, states: States, rows: Int64s) -> Int64s:
+        actions, task = np.empty(len(rows), np.int64), self.task
+        choose_by_script(task.arrays, states, rows, task.constrained, task.rule_steps[-1], self._buffers, actions)
+        return actions
+
+    def goal_progress(self, states: States) -> tuple[Flags, Flags]:
+        return goal_progress(self.task.arrays, states)
 
     def recorder(self) -> SlotFillingRecorder:
         return SlotFillingRecorder(self.task, *self._names)

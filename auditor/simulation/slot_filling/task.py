@@ -49,12 +49,14 @@ class CompiledTask:
         self.actions += [(INFORM, self.slot(slot)) for slot in [config.completion_slot, *informs]]
         self.actions += [(REQUEST, self.slot(slot)) for slot in requests]
         self.actions = list(dict.fromkeys(self.actions))
-        script = [(REQUEST, slot) for slot in (constrained if config.rule_requests is None else config.rule_requests)]
-        script += [(INFORM, slot) for slot in (asked if config.rule_informs is None else config.rule_informs)]
-        script += [(INFORM, config.completion_slot)]
-        self.script = np.array(
-            [*(self._action(*step) for step in script), self.actions.index((layout.THANKS, NOTHING))]
+        steps = [(REQUEST, slot) for slot in (constrained if config.rule_requests is None else config.rule_requests)]
+        steps += [(INFORM, slot) for slot in (asked if config.rule_informs is None else config.rule_informs)]
+        steps += [(INFORM, config.completion_slot)]
+        self.rule_steps = np.array(
+            [*(self._action(*step) for step in steps), self.actions.index((layout.THANKS, NOTHING))]
         )
+        self.constrained = np.array([self.slot(slot) for slot in constrained])
+        """The slots that goals constrain, commonest first."""
 
         self.values: list[tuple[int, str]] = []
         self._value_numbers: dict[tuple[int, str], int] = {}
