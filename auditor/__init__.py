@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from auditor.domains import check_domain as check_domain
     from auditor.domains import import_domain as import_domain
     from auditor.domains import init_domain as init_domain
+    from auditor.experimenting import experiment as experiment
+    from auditor.experiments.result import Experiment as Experiment
     from auditor.gaining import gain as gain
     from auditor.importing import import_logs as import_logs
     from auditor.learning.runs import Run as Run
@@ -34,6 +36,7 @@ _HOMES = {
     "DialogueEnv": "simulation.environment",
     "DialogueVectorEnv": "simulation.environment",
     "Domain": "domain.domain",
+    "Experiment": "experiments.result",
     "InputError": "core.errors",
     "ReadOptions": "logs.reading",
     "Run": "learning.runs",
@@ -41,6 +44,7 @@ _HOMES = {
     "detect": "auditing",
     "diff": "auditing",
     "evaluate": "training",
+    "experiment": "experimenting",
     "gain": "gaining",
     "import_domain": "domains",
     "import_logs": "importing",

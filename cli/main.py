@@ -8,7 +8,7 @@ import typer
 
 from auditor.core.errors import InputError
 
-from . import auditing, domains, importing, simulating, training
+from . import auditing, domains, experiments, importing, simulating, training
 from .console import plain
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.add_typer(auditing.commands)
 app.add_typer(importing.commands)
 app.add_typer(simulating.commands)
 app.add_typer(training.commands)
+app.add_typer(experiments.commands)
 app.add_typer(domains.commands, name="domain")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from auditor.core.errors import InputError, blaming, require
 
 MANIFEST = "auditor.json"
-FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1}
+FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1, "experiment": 1}
 """The newest format version of each kind of folder."""
 
 PathLike = str | Path

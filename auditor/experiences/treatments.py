@@ -39,4 +39,7 @@ def loop_clipping(simulator: Simulator, settings: TreatmentSettings) -> Treatmen
     return lambda dialogue: clip_loops(dialogue, timeless, settings.loop_similarity, settings.keep_loops)
 
 
-TREATMENTS: dict[str, Callable[[Simulator, TreatmentSettings], Treatment]] = {"hindsight": hindsight, "loop_clipping": loop_clipping}
+TREATMENTS: dict[str, Callable[[Simulator, TreatmentSettings], Treatment]] = {
+    "hindsight": hindsight,
+    "loop_clipping": loop_clipping,
+}
