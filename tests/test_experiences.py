@@ -6,7 +6,7 @@ from auditor.experiences.rescues import information_gain, self_resimulation
 from auditor.experiences.transitions import ORIGINAL, RESCUE, WARNING, RescueSettings, guided_turn
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.slot_filling import layout
-from auditor.simulation.state import MATCHES, TURN
+from auditor.simulation.state import MATCHES, RANDOM, TURN
 
 ONLY = np.zeros(1, np.int64)
 
@@ -48,7 +48,7 @@ def test_a_fall_to_zero_is_warned_of_rolled_back_and_rescued(simulator):
     )
     assert (warning.kind[0], warning.reward[0], warning.next_features[0, -1]) == (WARNING, -1 - 30, 0)
     assert (rescue.kind[0], rescue.reward[0], rescue.terminal[0]) == (RESCUE, -1, False)
-    assert (states == direct).all()
+    assert (states[:, RANDOM + 1 :] == direct[:, RANDOM + 1 :]).all()
     assert left == 2
 
 
@@ -95,3 +95,44 @@ def test_the_gain_rescue_avoids_the_action_that_failed(simulator):
     states = simulator.start(0, "test", 0, 1, goals=ONLY)
     (_, rescue), _ = turn(simulator, states, "inform(ticket)", information_gain(simulator, None))
     assert simulator.actions[rescue.action[0]].startswith("request")
+
+
+def test_a_rescue_is_not_misheard_because_the_action_before_it_was(movie):
+    simulator = make_simulator(movie, noise=0.1)
+    states, rows = simulator.start(0, "test", 0, 4000, goals=np.zeros(4000, np.int64)), np.arange(4000)
+    city, date = (simulator.actions.index(f"request({slot})") for slot in ("city", "date"))
+    first, second, *_ = guided_turn(
+        simulator,
+        states,
+        rows,
+        simulator.observe(states, rows),
+        np.full(4000, city),
+        rescue=lambda setback: np.full(len(setback.rows), date),
+        rescues_left=np.full(4000, 3),
+        settings=RescueSettings(),
+    )
+    assert (first.kind == WARNING).mean() == pytest.approx(0.1, abs=0.02)
+    assert (second.kind == WARNING).mean() == pytest.approx(0.1, abs=0.05)
+
+
+def test_without_rolling_back_the_warning_is_the_turn(simulator):
+    states = simulator.start(0, "test", 0, 1, goals=ONLY)
+    (only,), left = turn(simulator, states, "inform(ticket)", prefers(simulator, "thanks"), roll_back=False)
+    assert (only.kind[0], left, states[0, MATCHES], states[0, TURN]) == (WARNING, 2, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("action", "noise", "kinds"),
+    [
+        ("inform(ticket)", 0, {"system", "lasting"}),  # No action can ask for the ticket.
+        ("inform(description)", 0, {"system", "repairable"}),  # Asking for it gets a don't-care.
+        ("request(city)", 1, {"user", "lasting"}),  # Every answer is misheard.
+    ],
+)
+def test_kinds_of_fall(movie, action, noise, kinds):
+    simulator, rescued = make_simulator(movie, noise), set()
+    for falls in ("all", "system", "user", "repairable", "lasting"):
+        states = simulator.start(0, "test", 0, 1, goals=ONLY)
+        if len(turn(simulator, states, action, prefers(simulator, "deny"), falls=falls)[0]) == 2:
+            rescued.add(falls)
+    assert rescued == {"all", *kinds}

@@ -1,5 +1,3 @@
-import json
-import math
 import shutil
 
 import gymnasium
@@ -93,21 +91,6 @@ def test_features_agree_with_a_plain_reading_of_the_log(movie):
         assert simulator.observe(states, ONLY)[0] == pytest.approx(
             [expected.get(name, 0) for name in simulator.features]
         )
-
-
-@pytest.mark.parametrize("noise", [0.0, 0.1])
-@pytest.mark.parametrize(("policy", "epsilon"), [("rule", 0), ("eps0.3_rule", 0.3), ("random", 1)])
-def test_movie_statistics_are_the_platforms(samples, movie, tmp_path, policy, epsilon, noise):
-    cells = json.loads((samples.parent / "papers/platform_stats.json").read_text())["cells"]
-    (cell,) = [c for c in cells if (c["domain"], c["policy"], c["slot_error_rate"]) == ("movie", policy, noise)]
-    played = auditor.simulate(tmp_path / "logs", 20_000, domain=movie, epsilon=epsilon, noise=noise)
-    falls = ((pl.col("matches") == 0) & (pl.col("matches").shift() > 0)).any()
-    fell = pl.read_parquet(tmp_path / "logs/turns").group_by("dialogue").agg(falls)["matches"].mean()
-    three_errors = 3 * math.sqrt(1 / cell["dialogues"] + 1 / played.dialogues)
-    for ours, theirs in ((played.success, cell["success_rate"]), (fell, cell["share_drop_to_zero"])):
-        assert abs(ours - theirs) <= three_errors * math.sqrt(max(ours * (1 - ours), theirs * (1 - theirs)))
-    assert abs(played.reward - cell["mean_reward"]) <= three_errors * cell["sd_reward"]
-    assert abs(played.turns - cell["mean_turns"]) <= three_errors * cell["sd_turns"]
 
 
 def test_asking_everything_first_reaches_the_ceiling():

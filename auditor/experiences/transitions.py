@@ -8,8 +8,9 @@ from pydantic import Field
 
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.core.settings import Settings
+from auditor.experiences.falls import Falls, is_of_kind
 from auditor.simulation.simulator import Simulator
-from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, SUCCESS, States
+from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, RANDOM, SUCCESS, States
 
 KINDS = ("original", "rescue", "warning")
 ORIGINAL, RESCUE, WARNING = range(len(KINDS))
@@ -67,6 +68,7 @@ class RescueSettings(Settings):
     # For ablations.
     keep_warnings: bool = Field(True, description="False: an action that was taken back is not learned from.")
     roll_back: bool = Field(True, description="False: warn, but let the dialogue go on unrescued.")
+    falls: Falls = Field("all", description="The kind of fall to zero that is warned of and rescued.")
 
 
 def guided_turn(
@@ -97,6 +99,7 @@ def guided_turn(
         if rescue is None or after[:, MATCHES].all():
             return [*tries, tried]
         fell = (safe[:, MATCHES] > 0) & (after[:, MATCHES] == 0) & (rescues_left[rows] > 0)
+        fell[fell] = is_of_kind(simulator, after[fell], settings.falls)
         if not fell.any():
             return [*tries, tried]
         tries.append(with_warnings(tried, fell, simulator.failure_penalty, settings))
@@ -105,6 +108,8 @@ def guided_turn(
         if not settings.roll_back:
             return tries
         banned[np.arange(len(rows)), actions[fell]] = True
+        # Chance is not rolled back: the same draws would mishear the reply to every rescue as well.
+        safe[:, RANDOM] = after[:, RANDOM]
         states[rows] = safe[fell]
         kind, actions = RESCUE, rescue(Setback(states, rows, features, banned))
 

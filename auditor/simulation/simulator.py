@@ -74,6 +74,14 @@ class HasScript(Protocol):
 
 
 @runtime_checkable
+class HasBlame(Protocol):
+    """A simulator in which the system's own words can narrow the search."""
+
+    def system_emptied_search(self, states: States) -> Flags:
+        """Whether no row matched after the last system action, before the user replied."""
+
+
+@runtime_checkable
 class HasSubgoals(Protocol):
     """A simulator that can tell, in hindsight, how far a dialogue had come."""
 

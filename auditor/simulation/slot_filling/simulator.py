@@ -72,6 +72,9 @@ class SlotFillingSimulator:
         choose_by_script(task.arrays, states, rows, task.constrained, task.rule_steps[-1], self._buffers, actions)
         return actions
 
+    def system_emptied_search(self, states: States) -> Flags:
+        return np.asarray(states[:, layout.SYSTEM_MATCHES] == 0)
+
     def goal_progress(self, states: States) -> tuple[Flags, Flags]:
         return goal_progress(self.task.arrays, states)
 
