@@ -10,6 +10,7 @@ from auditor.core.settings import Settings
 from auditor.experiences.transitions import RescueSettings
 from auditor.experiences.treatments import TreatmentSettings
 from auditor.learning.dqn.settings import DqnSettings
+from auditor.learning.offline_settings import OfflineSettings
 
 # The classes of parts.py, by name. They are imported when used, so only a part that needs torch waits for it.
 LEARNERS = {"dqn": "auditor.learning.dqn.learner:Dqn"}
@@ -32,6 +33,7 @@ class TrainingConfig(Settings):
     treatment: str | None = None
 
     dqn: DqnSettings = DqnSettings()
+    offline: OfflineSettings | None = Field(None, description="Set in a run that learned from logs.")
     rescuing: RescueSettings = RescueSettings()
     treating: TreatmentSettings = TreatmentSettings()
 

@@ -12,4 +12,5 @@ def make_simulator(domain: Domain, noise: float = 0.0) -> Simulator:
     require(0 <= noise <= 1, f"noise is a probability from 0 to 1, not {noise}")
     if isinstance(domain.config.simulation, BeliefState):
         return BeliefSimulator(domain, domain.config.simulation, noise)
+    require(domain.goals, f"{domain.name}: the domain has no goals to simulate; name a file of them in domain.toml")
     return SlotFillingSimulator(domain, noise)

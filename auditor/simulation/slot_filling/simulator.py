@@ -22,9 +22,9 @@ from auditor.simulation.state import States, blank_states
 class SlotFillingSimulator:
     version = "slot-filling-1"
 
-    def __init__(self, domain: Domain, noise: float) -> None:
+    def __init__(self, domain: Domain, noise: float, task: CompiledTask | None = None) -> None:
         self.domain, self.noise = domain, float(noise)
-        self.task = task = CompiledTask(domain)
+        self.task = task = task or CompiledTask(domain)
         config = domain.config.simulation
         self.actions = [
             layout.ACTS[act] if slot == layout.NOTHING else f"{layout.ACTS[act]}({task.slots[slot]})"

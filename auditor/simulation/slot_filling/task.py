@@ -1,5 +1,6 @@
 """A domain as the validated integer arrays that the kernels play on."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable
 
@@ -9,8 +10,9 @@ import polars as pl
 from auditor.core.errors import require
 from auditor.domain import text
 from auditor.domain.column import spelling_key
+from auditor.domain.config import Goal
 from auditor.domain.domain import Domain
-from auditor.domain.index import EMPTY_CELL, Term, build_index
+from auditor.domain.index import EMPTY_CELL, NO_COLUMN, Term, build_index
 from auditor.domain.matcher import Meaning, special_values
 from auditor.simulation.slot_filling import layout
 from auditor.simulation.slot_filling.layout import ACTS, INFORM, MOST_SLOTS, NOTHING, REQUEST, Task
@@ -22,7 +24,6 @@ class CompiledTask:
     """The arrays, and the names of what they number."""
 
     def __init__(self, domain: Domain) -> None:
-        require(domain.goals, f"{domain.name}: the domain has no goals to simulate; name a file of them in domain.toml")
         require(len(domain.tables) == 1, f"{domain.name}: slot filling needs a domain of one table")
         self._domain, self._config, self._table = domain, domain.config.simulation, domain.table()
         config = self._config
@@ -58,9 +59,13 @@ class CompiledTask:
         self.constrained = np.array([self.slot(slot) for slot in constrained])
         """The slots that goals constrain, commonest first."""
 
-        self.values: list[tuple[int, str]] = []
-        self._value_numbers: dict[tuple[int, str], int] = {}
-        self.arrays = self._arrays()
+        self.arrays = self._arrays([], domain.goals)
+
+    def extended(self, values: Iterable[tuple[int, str]], goals: list[Goal]) -> "CompiledTask":
+        """The same slots and actions, with a log's own goals, and its values as (slot, spelling) besides."""
+        task = copy.copy(self)
+        task.arrays = task._arrays(values, goals)
+        return task
 
     def slot(self, name: str) -> int:
         require(
@@ -104,8 +109,10 @@ class CompiledTask:
         numbers = pl.Series([self._add_value(slot, spelling) for spelling in spellings], dtype=pl.Int32)
         return cells.replace_strict(spellings, numbers, default=NOTHING, return_dtype=pl.Int32).to_numpy()
 
-    def _arrays(self) -> Task:
-        config, goals, slots = self._config, self._domain.goals, range(len(self.slots))
+    def _arrays(self, more_values: Iterable[tuple[int, str]], goals: list[Goal]) -> Task:
+        config, slots = self._config, range(len(self.slots))
+        self.values: list[tuple[int, str]] = []
+        self._value_numbers: dict[tuple[int, str], int] = {}
         for slot in slots:
             for spelling in config.words.model_dump().values():
                 self._value_numbers.setdefault((slot, spelling), len(self.values))
@@ -130,6 +137,8 @@ class CompiledTask:
             numbers = (self.actions.index(action) if action in self.actions else NOTHING for action in (ask, tell))
             slot_fields.append((column, *numbers, start, len(noise)))
 
+        for slot, spelling in more_values:
+            self._add_value(slot, spelling)
         value_fields, terms = self._value_fields()
         masks = [(self._mask(goal.constraints), self._mask([*goal.requests, config.booking_slot])) for goal in goals]
         return Task(
@@ -138,7 +147,7 @@ class CompiledTask:
             slots=np.array(slot_fields, np.int32),
             cells=cells,
             goals=goal_values,
-            goal_masks=np.array(masks, np.int64),
+            goal_masks=np.array(masks, np.int64).reshape(-1, 2),
             noise_values=np.array(noise, np.int32),
             actions=np.array(self.actions, np.int32),
             act_features=np.array([config.acts.index(act) for act in ACTS], np.int32),
@@ -166,7 +175,7 @@ class CompiledTask:
             known = known_slots[slot]
             meaning, term, _ = known.read(spelling) if known else (special.get(key(spelling)), None, None)
             if meaning is None:
-                term = Term(column=0)
+                term = Term(NO_COLUMN)
             number = terms.setdefault(term, len(terms)) if term and not term.uncountable else NOTHING
             searched = known is not None and known.searched
             counted = searched if uncounted is None else self.slots[slot] not in uncounted
