@@ -41,9 +41,7 @@ def _passing_over(reading: ReadOptions | None, *others: object) -> ReadOptions:
     )
 
 
-def _audit(
-    logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None
-) -> tuple[Audit, Plan]:
+def _audit(logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None) -> Audit:
     scratch = TemporaryDirectory(prefix="auditor-")
     plans, notes = plan_logs(logs, db, domain, reading, scratch.name)
 
@@ -55,7 +53,7 @@ def _audit(
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
         for done, _ in enumerate(threads.map(run, range(len(plans))), 1):
             progress.report("Auditing", done, len(plans))
-    return Audit(scratch, plans, notes), plans[0]
+    return Audit(scratch, plans, notes)
 
 
 def detect(
@@ -85,19 +83,19 @@ def detect(
 
         require_writable_file(html, SIGNATURE, overwrite)
     labelled = None if labels is None else read_labels(Path(labels))
-    audit, plan = _audit(paths, db, domain, _passing_over(reading, labels, html))
+    audit = _audit(paths, db, domain, _passing_over(reading, labels, html))
     source = ", ".join(map(str, paths))
     if not audit.summary.counted_dialogues:
-        raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(plan)}")
+        raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit.plans[0])}")
     audit.slices = None if by is None else audit.by(by)
     audit.scores = None if labelled is None else audit.score(labelled, labels)
     if out is not None:
         with writing(out, "audit", overwrite) as folder:
             audit.write_tables(folder)
             if html and html_in_out:
-                write_file(folder / Path(html).name, audit_page(audit, source))
+                write_file(folder / Path(html).name, [audit_page(audit, source)])
     if html and not html_in_out:
-        write_file(html, audit_page(audit, source))
+        write_file(html, [audit_page(audit, source)])
     return audit
 
 
@@ -161,4 +159,4 @@ def sql(
     reading: ReadOptions | None = None,
 ) -> pl.DataFrame:
     """Run DuckDB SQL over the logs and their audit; see `Audit.query`."""
-    return _audit(logs, db, domain, reading)[0].query(query)
+    return _audit(logs, db, domain, reading).query(query)

@@ -1,19 +1,15 @@
 """Training and evaluating policies."""
 
-import itertools
-import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from pathlib import Path
 
 from auditor.core.errors import blaming, require
-from auditor.core.folders import PathLike, require_writable, writing
+from auditor.core.folders import PathLike, require_writable
 from auditor.domain.domain import DomainLike, load_domain
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig, resolve_config
 from auditor.learning.online import CurvePoint, evaluate_policy, train_online
 from auditor.learning.parts import Problem
-from auditor.learning.runs import Run, load_run, save_run
+from auditor.learning.runs import Run, curve_frame, load_run, save_run
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
 
@@ -26,6 +22,7 @@ def train(
     noise: float = 0.0,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
+    init: PathLike | Run | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
     on_progress: Callable[[TrainingConfig, CurvePoint], None] | None = None,
@@ -33,32 +30,30 @@ def train(
     """Train an agent against the domain's simulated user, and save the run in `out` or a new folder under runs/.
 
     `settings` changes the agent's preset, as in `{"dqn.batch_size": 32}`. `on_progress` hears of each evaluation.
+    With `init`, training goes on from that run's weights, by default with its domain, agent and `dqn` settings.
     """
-    config = resolve_config(agent, {"epochs": epochs, "noise": noise, "seed": seed, **(settings or {})})
+    start = None if init is None else load_run(init)
+    inherited = {}
+    if start:
+        inherited = {f"dqn.{name}": value for name, value in start.config.dqn.model_dump().items()}
+        agent, domain = agent or start.config.agent.replace("bc", "dqn"), domain or start.domain
+    require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
+    config = resolve_config(agent, {"epochs": epochs, "noise": noise, "seed": seed, **inherited, **(settings or {})})
+    require(config.offline is None, "settings: offline.* needs --offline LOGS")
     if out is not None:
         require_writable(out, "run", overwrite)
     simulator = make_simulator(load_domain(domain), config.noise)
     curve = []
     trained = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
+    if start:
+        start.require_fit(simulator)
+        with blaming(start.folder, ValueError, KeyError, RuntimeError, expected=f"weights that {config.agent} can use"):
+            trained.load(start.agent.weights())
     for point in train_online(simulator, trained, config):
         curve.append(point)
         if on_progress:
             on_progress(config, point)
-    folder = _unused_folder(f"{config.agent}-{simulator.domain.name}") if out is None else out
-    with writing(folder, "run", overwrite) as scratch:
-        save_run(scratch, config, simulator, curve, trained)
-    return load_run(folder)
-
-
-def _unused_folder(name: str) -> Path:
-    """Made here, so that two runs that end together can't choose the same one."""
-    safe_name = re.sub(r"[^\w-]+", "-", name)
-    for number in itertools.count(1):
-        folder = Path("runs") / f"{safe_name}-{number}"
-        with blaming(folder), suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
-    return folder
+    return save_run(out, overwrite, config, simulator, curve_frame(curve), trained)
 
 
 def evaluate(

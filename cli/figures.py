@@ -1,12 +1,11 @@
 """Numbers and small charts as text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from auditor.core.statistics import Rate
-    from auditor.simulation.play import Performance
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
@@ -32,8 +31,8 @@ def columns(shares: Sequence[float], height: int) -> list[str]:
     return ["".join(_EIGHTHS[min(max(bar - 8 * line, 0), 8)] for bar in eighths) for line in reversed(range(height))]
 
 
-def performance_line(played: "Performance") -> str:
+def performance_line(played: Mapping[str, float]) -> str:
     return (
-        f"Success {percent(played.success)}, reward {played.reward:.1f}, {played.turns:.1f} turns, "
-        f"dead-end rate {percent(played.dead_end_rate)}."
+        f"Success {percent(played['success'])}, reward {played['reward']:.1f}, {played['turns']:.1f} turns, "
+        f"dead-end rate {percent(played['dead_end_rate'])}."
     )

@@ -8,7 +8,7 @@ import typer
 
 from auditor.core.errors import InputError
 
-from . import auditing, domains, experiments, importing, simulating, training
+from . import auditing, domains, experiences, experiments, importing, simulating, training
 from .console import plain
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.add_typer(auditing.commands)
 app.add_typer(importing.commands)
 app.add_typer(simulating.commands)
+app.add_typer(experiences.commands)
 app.add_typer(training.commands)
 app.add_typer(experiments.commands)
 app.add_typer(domains.commands, name="domain")

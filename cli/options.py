@@ -14,6 +14,9 @@ Noise = Annotated[float | None, Option(help="The share of the user's values that
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Dialogues = Annotated[int, Option(help="How many dialogues to play.", metavar="N")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
+SkipUnmapped = Annotated[
+    bool, Option("--skip-unmapped", help="Use each dialogue up to its first system turn that is not an action.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]
 
 

@@ -33,4 +33,4 @@ def simulate(
             out, dialogues, domain=domain, policy=policy, epsilon=epsilon, noise=noise, seed=seed, overwrite=overwrite
         )
     wrote = plain(f"Wrote {played.dialogues:,} dialogues to {out}.")
-    finish(as_json, asdict(played) | {"out": out}, lambda: f"{wrote}\n{performance_line(played)}")
+    finish(as_json, asdict(played) | {"out": out}, lambda: f"{wrote}\n{performance_line(asdict(played))}")

@@ -10,26 +10,39 @@ from typer import Argument, Option, Typer
 
 import auditor
 from auditor.core.errors import require
+from auditor.logs.reading import ReadOptions
 
 from . import options
 from .console import finish, plain, working
 from .figures import columns, percent, performance_line
+from .reading import reads_logs
 
 if TYPE_CHECKING:
     from auditor.learning.config import TrainingConfig
+    from auditor.learning.fitted import Estimate
     from auditor.learning.online import CurvePoint
+    from auditor.learning.runs import Run
 
 commands = Typer()
+Offline = Annotated[list[Path] | None, Option(help="Use these logs, and no simulated user.", metavar="LOGS")]
 _CURVE_WIDTH, _CURVE_HEIGHT = 60, 6
 
 
 @commands.command()
+@reads_logs
 def train(
+    reading: ReadOptions,
     agent: Annotated[
         str | None, Option(help="dqn, ddr-ig, ddr-se, her or lcpo. Default: the best.", metavar="NAME")
     ] = None,
     domain: options.Domain = None,
-    epochs: Annotated[int, Option(help="Training dialogues, after the warm start.", metavar="N")] = 500,
+    offline: Offline = None,
+    db: options.Db = None,
+    skip_unmapped: options.SkipUnmapped = False,
+    init: Annotated[Path | None, Option(help="Go on online from this run's weights.", metavar="RUN")] = None,
+    epochs: Annotated[
+        int | None, Option(help="Training dialogues, after the warm start. Default: 500.", metavar="N")
+    ] = None,
     noise: options.Noise = None,
     seed: options.Seed = 0,
     settings: Annotated[
@@ -39,7 +52,27 @@ def train(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a policy against a simulated user."""
+    """Train a policy, against a simulated user or from logs."""
+    changed = dict(map(_setting, settings or []))
+    if offline:
+        require(epochs is None and init is None, "--offline takes no --epochs or --init; see --set offline.updates=N")
+        with working():
+            run = auditor.train_offline(
+                offline,
+                agent,
+                db=db,
+                domain=domain,
+                reading=reading,
+                skip_unmapped=skip_unmapped,
+                noise=noise or 0.0,
+                seed=seed,
+                settings=changed,
+                out=out,
+                overwrite=overwrite,
+            )
+        _finish_offline(run, as_json)
+        return
+    require(db is None, "--db needs --offline; online training needs a --domain with goals")
     curve: list[CurvePoint] = []
     with working() as status:
 
@@ -50,10 +83,11 @@ def train(
         run = auditor.train(
             agent,
             domain=domain,
-            epochs=epochs,
+            epochs=500 if epochs is None else epochs,
             noise=noise or 0.0,
             seed=seed,
-            settings=dict(map(_setting, settings or [])),
+            settings=changed,
+            init=init,
             out=out,
             overwrite=overwrite,
             on_progress=show,
@@ -79,27 +113,76 @@ def train(
     finish(as_json, values, lambda: "\n".join(lines))
 
 
+def _finish_offline(run: "Run", as_json: bool) -> None:
+    last = run.metrics.row(-1, named=True)
+    values = last | {
+        "agent": run.config.agent,
+        "domain": run.domain.name,
+        "training_dialogues": last["logged_dialogues"],
+    }
+    lines = [
+        f"Learned from {last['logged_dialogues']:,} logged dialogues: {last['original']:,} original, "
+        f"{last['warning']:,} warning and {last['rescue']:,} rescue experiences.",
+        f"Replies to rescues: {last['estimated']:,} estimated from the log, {last['simulated']:,} by the simulator.",
+    ]
+    if last["cut_dialogues"]:
+        lines.append(f"{last['cut_dialogues']:,} of the dialogues stopped at a turn that is not an action.")
+    if last["success"] is None:
+        lines.append(
+            "The domain has no simulated user; estimate the policy with `auditor evaluate RUN --offline LOGS`."
+        )
+    else:
+        lines.append(f"Unassisted, over {last['dialogues']:,} simulated dialogues: {performance_line(last)}")
+    finish(as_json, values | {"out": run.folder}, lambda: "\n".join([*lines, plain(f"Saved in {run.folder}.")]))
+
+
 @commands.command()
+@reads_logs
 def evaluate(
     run: Annotated[Path, Argument(help="A folder that `train` wrote.")],
+    reading: ReadOptions,
     dialogues: options.Dialogues = 1000,
+    offline: Offline = None,
+    skip_unmapped: options.SkipUnmapped = False,
     domain: options.Domain = None,
     noise: options.Noise = None,
     seed: Annotated[int | None, Option(help="Default: the run's.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure a trained policy, unassisted."""
+    """Measure a trained policy unassisted, or estimate it from logs."""
+    if offline:
+        require(noise is None, "--offline takes no --noise; the logs have their own")
+        with working():
+            estimate = auditor.evaluate_offline(
+                run, offline, domain=domain, reading=reading, skip_unmapped=skip_unmapped, seed=seed or 0
+            )
+        finish(as_json, asdict(estimate), lambda: _estimate_lines(estimate))
+        return
     with working():
         played = auditor.evaluate(run, dialogues, domain=domain, noise=noise, seed=seed)
-    finish(as_json, asdict(played), lambda: f"{played.dialogues:,} dialogues, unassisted.\n{performance_line(played)}")
+    finish(
+        as_json,
+        asdict(played),
+        lambda: f"{played.dialogues:,} dialogues, unassisted.\n{performance_line(asdict(played))}",
+    )
+
+
+def _estimate_lines(estimate: "Estimate") -> str:
+    success, reward, turns = estimate.success_interval, estimate.reward_interval, estimate.turns_interval
+    return (
+        f"Estimated from {estimate.dialogues:,} logged dialogues, with 95% intervals.\n"
+        f"Success {percent(estimate.success)} ({100 * success[0]:.0f} to {100 * success[1]:.0f}), "
+        f"reward {estimate.reward:.1f} ({reward[0]:.1f} to {reward[1]:.1f}), "
+        f"{estimate.turns:.1f} turns ({turns[0]:.1f} to {turns[1]:.1f}).\n"
+        f"The policy would take {percent(estimate.agreement)} of the logged actions; the fewer, the less sure."
+    )
 
 
 def _setting(assignment: str) -> tuple[str, object]:
-    key, equals, value = assignment.partition("=")
-    require(equals, f"--set {assignment}: expected KEY=VALUE")
+    key, value = options.assignment(assignment)
     with suppress(ValueError):
-        return key.strip(), json.loads(value)
-    return key.strip(), value
+        return key, json.loads(value)
+    return key, value
 
 
 def _learning_curve(config: "TrainingConfig", curve: "list[CurvePoint]") -> str:
@@ -113,4 +196,4 @@ def _learning_curve(config: "TrainingConfig", curve: "list[CurvePoint]") -> str:
     chart = [f"{label:>4} │{line}" for label, line in zip(labels, columns(success, _CURVE_HEIGHT), strict=True)]
     axis = f"      0{f'epoch {config.epochs:,}':>{_CURVE_WIDTH - 1}}"
     title = f"Success of {config.agent} until epoch {curve[-1].epoch:,}"
-    return "\n".join([title, *chart, axis, performance_line(curve[-1].performance)])
+    return "\n".join([title, *chart, axis, performance_line(asdict(curve[-1].performance))])

@@ -38,12 +38,12 @@ class Audit:
     """What `detect` returns. docs/audit.md describes the tables."""
 
     def __init__(self, scratch: TemporaryDirectory[str], plans: list[Plan], reading: ReadingNotes) -> None:
-        self._scratch, self._plans, self.reading = scratch, plans, reading
+        self._scratch, self.plans, self.reading = scratch, plans, reading
         self.slices: list[Slice] | None = None
         self.scores: Scores | None = None
 
     def _files(self, table: str) -> list[Path]:
-        return [Path(self._scratch.name) / f"{table}-{shard:05}.parquet" for shard in range(len(self._plans))]
+        return [Path(self._scratch.name) / f"{table}-{shard:05}.parquet" for shard in range(len(self.plans))]
 
     def _scan(self, table: str) -> pl.LazyFrame:
         if table == "coverage":
@@ -113,9 +113,9 @@ class Audit:
                 database.execute(f"ALTER VIEW {table} RENAME TO numbered_{table}")
                 joined = f"numbered_{table} AS own LEFT JOIN dialogues USING (number)"
                 database.execute(f"CREATE VIEW {table} AS SELECT dialogue_id, own.* FROM {joined}")
-            files = [plan.shard.path("turns") for plan in self._plans]
+            files = [plan.shard.path("turns") for plan in self.plans]
             sql.view_parquet(database, "stored_turns", files, filename=True)
-            offsets = [plan.first_dialogue - plan.first_key for plan in self._plans]
+            offsets = [plan.first_dialogue - plan.first_key for plan in self.plans]
             names = [str(file.absolute()) for file in files]
             sql.register(database, "shard_offsets", pl.DataFrame({"filename": names, "key_to_number": offsets}))
             database.execute(_MESSAGES)
@@ -127,14 +127,14 @@ class Audit:
         wanted = pl.Series(list(dialogue_ids), dtype=pl.String).implode()
         heads = pl.concat(pl.scan_parquet(file, glob=False) for file in self._files("dialogues"))
         numbers = heads.filter(pl.col("dialogue_id").is_in(wanted)).select("number").collect().to_series()
-        firsts = [plan.first_dialogue for plan in self._plans]
+        firsts = [plan.first_dialogue for plan in self.plans]
         found = []
         for shard, group in groupby(numbers, key=lambda number: bisect_right(firsts, number) - 1):
             chosen = pl.col("number").is_in(list(group))
-            dialogues = self._plans[shard].read_dialogues().filter(chosen)
+            dialogues = self.plans[shard].read_dialogues().filter(chosen)
             results = {
                 table: pl.scan_parquet(self._files(table)[shard], glob=False).filter(chosen).collect()
                 for table in ("turns", "signals", "findings")
             }
-            found += transcripts(dialogues, self._plans[shard].read_turns(dialogues["dialogue"]), results)
+            found += transcripts(dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results)
         return found

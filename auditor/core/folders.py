@@ -3,7 +3,7 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from auditor.core.errors import InputError, blaming, require
 
 MANIFEST = "auditor.json"
-FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1, "experiment": 1}
+FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1, "experiment": 1, "experiences": 1, "risk": 1, "repairs": 1}
 """The newest format version of each kind of folder."""
 
 PathLike = str | Path
@@ -121,14 +121,16 @@ def require_writable_file(path: PathLike, signature: str, overwrite: bool) -> No
         require(overwrite or not start, f"{path}: already exists; choose another name, or replace it with --overwrite")
 
 
-def write_file(path: PathLike, content: str) -> None:
-    """The file appears whole or not at all."""
+def write_file(path: PathLike, pieces: Iterable[str]) -> int:
+    """The file appears whole or not at all. Returns the number of pieces."""
     target = Path(path).resolve()
     scratch = target.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
     with blaming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            scratch.write_text(content, encoding="utf-8", newline="")
+            with scratch.open("w", encoding="utf-8", newline="") as file:
+                written = sum(1 for _ in map(file.write, pieces))
             scratch.replace(target)
+            return written
         finally:
             scratch.unlink(missing_ok=True)

@@ -32,6 +32,7 @@ class Part(Protocol):
 
     def end_dialogue(self, dialogue: Dialogue) -> None:
         """The dialogue as it happened, for a part that learns from whole ones."""
+        return
 
     def weights(self) -> dict[str, Floats]:
         """All that a saved run needs in order to act."""

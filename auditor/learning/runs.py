@@ -1,5 +1,8 @@
 """A run's folder: the resolved configuration, its domain, metrics as Parquet, weights as safetensors."""
 
+import itertools
+import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +12,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from auditor.core.errors import blaming, require
-from auditor.core.folders import PathLike, read_json, read_manifest
+from auditor.core.folders import PathLike, read_json, read_manifest, writing
 from auditor.core.frames import read_parquet
 from auditor.core.kernels import Floats
 from auditor.core.settings import Settings
@@ -57,19 +60,30 @@ class Run:
     def simulator(self, domain: DomainLike | None = None, noise: float | None = None) -> Simulator:
         """The one that the policy was trained in, or one of another domain with the same actions and features."""
         simulator = make_simulator(load_domain(domain or self.domain), self.config.noise if noise is None else noise)
+        self.require_fit(simulator)
+        return simulator
+
+    def require_fit(self, simulator: Simulator) -> None:
         require(
             (simulator.version, simulator.actions, simulator.features)
             == (self.record.simulator, self.record.actions, self.record.features),
             f"{self.folder}: its policy was trained with other actions or features than {simulator.domain.name} has",
         )
-        return simulator
 
 
 def curve_frame(curve: list[CurvePoint]) -> pl.DataFrame:
     return pl.DataFrame([asdict(point) for point in curve]).unnest("performance")
 
 
-def save_run(folder: Path, config: TrainingConfig, simulator: Simulator, curve: list[CurvePoint], agent: Agent) -> None:
+def save_run(
+    out: PathLike | None,
+    overwrite: bool,
+    config: TrainingConfig,
+    simulator: Simulator,
+    metrics: pl.DataFrame,
+    agent: Agent,
+) -> Run:
+    """In `out`, or else in a new folder under runs/."""
     record = RunRecord(
         training=config,
         auditor=version("deadend-auditor"),
@@ -77,10 +91,24 @@ def save_run(folder: Path, config: TrainingConfig, simulator: Simulator, curve: 
         actions=simulator.actions,
         features=simulator.features,
     )
-    (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    simulator.domain.save(folder / _DOMAIN)
-    curve_frame(curve).write_parquet(folder / _METRICS)
-    (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(agent.weights()))
+    out = _unused_folder(f"{config.agent}-{simulator.domain.name}") if out is None else out
+    with writing(out, "run", overwrite) as folder:
+        (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        simulator.domain.save(folder / _DOMAIN)
+        metrics.write_parquet(folder / _METRICS)
+        (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(agent.weights()))
+    return load_run(out)
+
+
+def _unused_folder(name: str) -> Path:
+    """Made here, so that two runs that end together can't choose the same one."""
+    safe_name = re.sub(r"[^\w-]+", "-", name)
+    for number in itertools.count(1):
+        folder = Path("runs") / f"{safe_name}-{number}"
+        with blaming(folder), suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
 
 
 def load_run(run: PathLike | Run) -> Run:

@@ -1,0 +1,134 @@
+"""Experiences from logged dialogues, by the same rules and with the same features as online."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from auditor.core.kernels import Flags, Int64s
+from auditor.experiences.falls import is_of_kind
+from auditor.experiences.scripts import Scripted
+from auditor.experiences.transitions import (
+    ORIGINAL,
+    RESCUE,
+    Experiences,
+    Rescue,
+    RescueSettings,
+    Setback,
+    guided_turn,
+    with_warnings,
+)
+from auditor.simulation.slot_filling.layout import GOAL, NOTHING
+from auditor.simulation.state import MATCHES, States
+
+BASES = ("observed", "simulated", "estimated")
+"""Where a transition's reply comes from: the log, the simulated user with the logged goal, or the dialogue's rest."""
+OBSERVED, SIMULATED, ESTIMATED = range(len(BASES))
+_CHUNK_ROWS = 40_000
+
+
+class Origins(NamedTuple):
+    """By experience."""
+
+    dialogue: Int64s
+    """A row of `Scripted.dialogues`."""
+    turn: Int64s
+    basis: Int64s
+    truncated: Flags
+    """The log ends here, with its outcome unknown."""
+    learnable: Flags
+    """False where it was cut off before the reply, so that the next features are those of no real state."""
+
+
+class Steps(NamedTuple):
+    """The logged actions of some dialogues, in order."""
+
+    experiences: Experiences
+    origins: Origins
+    states: States
+    before: Int64s
+    """Each action's row of `states`; the next row holds what followed."""
+    success: Flags
+
+
+def logged_steps(scripted: Scripted, seed: int) -> Iterator[Steps]:
+    """A few thousand dialogues at a time, since features take a hundred times the room of the log."""
+    firsts = scripted.script.firsts
+    bounds = np.unique([*np.searchsorted(firsts, np.arange(0, firsts[-1], _CHUNK_ROWS)), len(firsts) - 1])
+    for first, end in pairwise(bounds):
+        yield _steps(scripted, int(first), int(end), seed)
+
+
+def _steps(scripted: Scripted, first: int, end: int, seed: int) -> Steps:
+    script, simulator = scripted.script, scripted.simulator
+    states = simulator.followed(script, first, end, seed, "logs")
+    features = simulator.observe(states, np.arange(len(states)))
+    start, stop = script.firsts[first], script.firsts[end]
+    rows = start + np.flatnonzero(script.action[start:stop] != NOTHING)
+    dialogue = np.searchsorted(script.firsts, rows, side="right") - 1
+    before = np.arange(len(rows)) + dialogue - first
+    last = np.diff(dialogue, append=-1) != 0
+    until = np.where(last, script.firsts[dialogue + 1], np.roll(rows, -1))
+
+    # An action earns what the log gives for it and for the reply; if that is nothing, the domain's reward.
+    given = scripted.reward[start:stop]
+    sums, counts = (np.concatenate([[0], np.cumsum(part)]) for part in (np.nan_to_num(given), ~np.isnan(given)))
+    logged, is_logged = sums[until - start] - sums[rows - start], counts[until - start] > counts[rows - start]
+    outcome = scripted.dialogues["success"].gather(dialogue)
+    terminal = last & ~scripted.cut[dialogue] & outcome.is_not_null().to_numpy()
+    success = terminal & outcome.fill_null(False).to_numpy()
+    domains = np.select([success, terminal], [2 * simulator.failure_penalty, -simulator.failure_penalty], -1)
+    reward = np.where(is_logged, logged, domains).astype(np.float32)
+
+    kind, action = np.full(len(rows), ORIGINAL), script.action[rows].astype(np.int64)
+    truncated = last & ~terminal
+    turn = scripted.turn[rows].astype(np.int64)
+    origins = Origins(dialogue, turn, np.full(len(rows), OBSERVED), truncated, ~truncated | (until > rows + 1))
+    return Steps(
+        Experiences(kind, features[before], action, reward, features[before + 1], terminal),
+        origins,
+        states,
+        before,
+        success,
+    )
+
+
+def with_rescues(
+    scripted: Scripted, steps: Steps, rescue: Rescue, settings: RescueSettings
+) -> tuple[Experiences, Origins]:
+    """Turn each fall to zero into a warning, and add what the rescue would have done from the last safe state."""
+    simulator, (logged, origins, states, before, _) = scripted.simulator, steps
+    fell = (states[before, MATCHES] > 0) & (states[before + 1, MATCHES] == 0)
+    fell[fell] = is_of_kind(simulator, states[before[fell] + 1], settings.falls)
+    falls = np.flatnonzero(fell)
+    earlier = np.arange(len(falls)) - np.searchsorted(origins.dialogue[falls], origins.dialogue[falls])
+    fell[falls[earlier >= settings.most_rescues]] = False
+    falls, rescues_left = np.flatnonzero(fell), settings.most_rescues - 1 - earlier[earlier < settings.most_rescues]
+    if settings.keep_warnings:
+        logged = with_warnings(logged, fell, simulator.failure_penalty, settings)
+    if not settings.roll_back or not len(falls):
+        return logged, origins
+
+    safe, rows, features = states[before[falls]], np.arange(len(falls)), logged.features[falls]
+    estimated = safe[:, GOAL] == NOTHING
+    banned = np.zeros((len(falls), len(simulator.actions)), np.bool_)
+    banned[rows, logged.action[falls]] = True
+    # How a user would have taken a farewell can't be estimated.
+    banned[estimated, simulator.actions.index("thanks")] = True
+    retried = []
+
+    def retry(setback: Setback) -> Int64s:
+        retried.append(setback.rows)
+        return rescue(setback._replace(banned=setback.banned | banned[setback.rows]))
+
+    actions = retry(Setback(safe, rows, features, banned))
+    tries = guided_turn(
+        simulator, safe, rows, features, actions, rescue=retry, rescues_left=rescues_left, settings=settings
+    )
+    tried, of_fall = Experiences.joined(tries), np.concatenate(retried)
+    tried = tried._replace(kind=np.where(tried.kind == ORIGINAL, RESCUE, tried.kind))
+    basis, at = np.where(estimated[of_fall], ESTIMATED, SIMULATED), falls[of_fall]
+    learnable = (tried.kind == RESCUE) | settings.keep_warnings
+    more = Origins(origins.dialogue[at], origins.turn[at], basis, np.zeros(len(at), np.bool_), learnable)
+    return Experiences.joined([logged, tried]), Origins._make(map(np.concatenate, zip(origins, more, strict=True)))

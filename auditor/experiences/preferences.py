@@ -1,0 +1,36 @@
+"""Preference pairs for training language-model agents: the rescue against the system's fatal act."""
+
+from collections.abc import Iterator
+
+from auditor.audit.result import Audit
+from auditor.audit.transcripts import Transcript, Turn
+
+_DIALOGUES_AT_A_TIME = 5000
+
+
+def preference_pairs(audit: Audit) -> Iterator[dict[str, object]]:
+    """Only where the system was at fault. Both sides are bare acts, so that style can't tell them apart."""
+    at_fault = "SELECT DISTINCT dialogue_id, number FROM findings WHERE responsible = 'system' ORDER BY number"
+    for ids in audit.query(at_fault).iter_slices(_DIALOGUES_AT_A_TIME):
+        for transcript in audit.transcripts(ids["dialogue_id"]):
+            yield from _pairs(transcript)
+
+
+def _pairs(transcript: Transcript) -> Iterator[dict[str, object]]:
+    at_fault = (
+        finding for finding in transcript.findings if finding["responsible"] == "system" and finding["rescue_act"]
+    )
+    for turn, finding in {finding["fatal_turn"]: finding for finding in at_fault}.items():
+        act, slot = finding["rescue_act"], finding["rescue_slot"]
+        yield {
+            "prompt": "".join(_line(own) for own in transcript.turns if own.turn < turn) + "system:",
+            "chosen": f" {act}({slot})" if slot else f" {act}",
+            "rejected": f" inform({finding['slot']})",
+            "dialogue_id": transcript.dialogue_id,
+            "turn": turn,
+            "cause": finding["cause"],
+        }
+
+
+def _line(turn: Turn) -> str:
+    return f"{turn.speaker}: {' '.join([*filter(None, [turn.text]), *turn.acts])}\n"

@@ -1,0 +1,70 @@
+"""Fitted Q evaluation (Le et al. 2019): what a policy would achieve, from another policy's logs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from auditor.core.errors import require
+from auditor.learning.values import Transitions, at_actions, fit_values
+from auditor.simulation.simulator import Policy
+
+_MEMBERS, _UPDATES = 6, 2500
+_STUDENT_T = 2.571
+"""The 97.5th percentile at five degrees of freedom, since six resamples give the spread."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Means over dialogues, undiscounted. Intervals are 95%, of sampling and fitting error, not of the model's bias."""
+
+    dialogues: int
+    success: float
+    reward: float
+    turns: float
+    success_interval: tuple[float, float]
+    reward_interval: tuple[float, float]
+    turns_interval: tuple[float, float]
+    agreement: float
+    """The share of logged actions that the policy would take too. The lower it is, the more is extrapolation."""
+
+
+def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimate:
+    require(data.terminal.any(), "no dialogue of the logs has a known outcome, so there is nothing to estimate from")
+    scores = policy(data.features)
+    chosen, next_actions = scores.argmax(axis=1), torch.from_numpy(policy(data.next_features).argmax(axis=1))
+    starts = np.flatnonzero(np.diff(data.dialogue, prepend=-1))
+    scales = torch.tensor([max(float(np.abs(data.reward).max()), 1e-6), 2.0 * len(data.action) / len(starts)]) / 2
+    gains = torch.from_numpy(np.stack([data.reward, np.full_like(data.reward, 2)], axis=1)) / scales
+    terminal, success = torch.from_numpy(data.terminal), torch.from_numpy(data.success).float()
+
+    def loss(places: Tensor, taken: Tensor, following: Tensor) -> Tensor:
+        """The quantities are the log-odds of success, and the reward and the turns still to come."""
+        after, over = at_actions(following, next_actions[places]), terminal[places]
+        chance = torch.where(over, success[places], after[..., 0].sigmoid())
+        totals = gains[places] + after[..., 1:] * ~over[..., None]
+        return functional.binary_cross_entropy_with_logits(taken[..., 0], chance) + functional.smooth_l1_loss(
+            taken[..., 1:], totals, beta=4
+        )
+
+    # Each member learns from its own bootstrap resample of the dialogues.
+    copies = np.random.default_rng(seed).multinomial(len(starts), np.full(len(starts), 1 / len(starts)), _MEMBERS)
+    pools = [np.repeat(np.arange(len(data.action)), own[data.dialogue]) for own in copies]
+    network = fit_values(data, pools, (3, scores.shape[1]), loss, _UPDATES, seed)
+    opening = at_actions(network.values(data.features[starts]), torch.from_numpy(chosen[starts]).expand(_MEMBERS, -1))
+    by_dialogue = torch.cat([opening[..., :1].sigmoid(), opening[..., 1:] * scales], dim=2).numpy()
+    by_member = (by_dialogue * copies[..., None]).mean(axis=1)
+    means, margins = by_member.mean(axis=0), _STUDENT_T * by_member.std(axis=0, ddof=1)
+    low, high = np.maximum(means - margins, [0, -np.inf, 0]), np.minimum(means + margins, [1, np.inf, np.inf])
+    return Estimate(
+        dialogues=len(starts),
+        success=float(means[0]),
+        reward=float(means[1]),
+        turns=float(means[2]),
+        success_interval=(float(low[0]), float(high[0])),
+        reward_interval=(float(low[1]), float(high[1])),
+        turns_interval=(float(low[2]), float(high[2])),
+        agreement=float((chosen == data.action).mean()),
+    )

@@ -1,0 +1,103 @@
+"""The offline training loop: conservative Q-learning on logged experiences."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.experiences.logged import BASES, with_rescues
+from auditor.experiences.plugins import find_plugin
+from auditor.experiences.rescues import RESCUES
+from auditor.experiences.source import LogSource
+from auditor.experiences.transitions import KINDS, WARNING, Experiences
+from auditor.learning.agent import Agent
+from auditor.learning.config import TrainingConfig
+from auditor.learning.dqn.learner import Dqn
+from auditor.learning.dqn.losses import Loss, softmax
+from auditor.learning.layers import Parameters, Weights
+from auditor.learning.offline_settings import OfflineSettings
+from auditor.learning.parts import Problem
+
+_CHECKPOINTS = 20
+
+
+def conservative_gradient(*, q_t: Floats, action: Int64s, imitated: Flags) -> Floats:
+    """Of the batch's mean logsumexp(Q) - Q(action) (Kumar et al. 2020, equation 4), which is also cloning's loss.
+
+    `q_t` is [batch, action]. Rows that are not `imitated` add nothing.
+    """
+    gradient = softmax(q_t)
+    gradient[np.arange(len(action)), action] -= 1
+    gradient *= (imitated / np.float32(len(action)))[:, None]
+    return gradient
+
+
+class ConservativeDqn(Dqn):
+    """Its weights are a DQN's, so it can go on learning online."""
+
+    def __init__(self, problem: Problem, config: TrainingConfig, settings: OfflineSettings) -> None:
+        shared = settings.model_dump(include={"batch_size", "learning_rate", "target_period", "replay_capacity"})
+        greedy = {"double": True, "epsilon_start": 0.0, "epsilon_end": 0.0}
+        super().__init__(problem, config.model_copy(update={"dqn": config.dqn.model_copy(update=shared | greedy)}))
+        self._offline = settings
+        self._averaged = Parameters({name: value.shape for name, value in self.network.parameters.values.items()})
+
+    def update(self, batch: Experiences) -> Floats:
+        errors, flat = super().update(batch), self.network.parameters.flat
+        flat *= np.float32(1 - self._offline.weight_decay * self._offline.learning_rate)
+        self._averaged.flat += np.float32(max(self._offline.averaging, 1 / self._updates)) * (
+            flat - self._averaged.flat
+        )
+        return errors
+
+    def weights(self) -> Weights:
+        """A running average: the greedy policy of any single update is much noisier."""
+        return self._averaged.values
+
+    def loss(self, batch: Experiences, outputs: Floats) -> Loss:
+        # A warning is in the log, but it is the last thing to hold the policy to.
+        penalty = conservative_gradient(q_t=outputs, action=batch.action, imitated=batch.kind != WARNING)
+        if self._offline.cloning:
+            return Loss(np.zeros(len(outputs), np.float32), penalty)
+        errors, gradient = super().loss(batch, outputs)
+        return Loss(errors, gradient + np.float32(self._offline.conservatism) * penalty)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    updates: int
+    experiences: dict[str, int]
+    """Of the latest pass over the logs, by kind and by basis."""
+
+
+def learn_offline(
+    source: LogSource, agent: Agent, config: TrainingConfig, settings: OfflineSettings
+) -> Iterator[Checkpoint]:
+    """Train `agent` in place. Logs stream through the replay, each part getting its share of the updates."""
+    learner = ConservativeDqn(
+        Problem(source.domain, source.simulator.features, source.simulator.actions), config, settings
+    )
+    make_rescue = find_plugin("rescue", config.rescue, RESCUES) if config.rescue else None
+    random = np.random.default_rng([config.seed, 1])
+    passes = int(np.clip(settings.updates * settings.batch_size // source.size.actions, 1, settings.passes))
+    read = updates = 0
+    with agent.one_thread():
+        for _ in range(passes):
+            counts = dict.fromkeys((*KINDS, *BASES), 0)
+            for scripted, steps in source.steps(config.seed, random):
+                experiences, origins = steps.experiences, steps.origins
+                if make_rescue:
+                    rescue = make_rescue(scripted.simulator, learner.choose)
+                    experiences, origins = with_rescues(scripted, steps, rescue, config.rescuing)
+                learner.remember(experiences.at(origins.learnable))
+                for names, codes in ((KINDS, experiences.kind), (BASES, origins.basis)):
+                    for name, count in zip(names, np.bincount(codes[origins.learnable], minlength=3), strict=True):
+                        counts[name] += int(count)
+                read += len(steps.before)
+                while updates < settings.updates * read // (passes * source.size.actions):
+                    learner.end_turn()
+                    updates += 1
+                    if updates * _CHECKPOINTS % settings.updates < _CHECKPOINTS:
+                        agent.learner.load(learner.weights())
+                        yield Checkpoint(updates, dict(counts))

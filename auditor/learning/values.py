@@ -1,0 +1,119 @@
+"""Fitting action values to logged transitions, for judging policies and states rather than for acting (torch)."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from auditor.core import progress
+from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.experiences.source import LogSource
+
+MOST_TRANSITIONS = 150_000
+"""A random sample of whole dialogues, up to about this size, stands in for larger logs."""
+_HIDDEN_UNITS, _BATCH, _TARGET_PERIOD = 64, 128, 50
+_LEARNING_RATE, _WEIGHT_DECAY = 0.002, 0.1
+
+
+class Transitions(NamedTuple):
+    dialogue: Int64s
+    """Rising, and with no gaps."""
+    number: Int64s
+    """The dialogue's place in the logs."""
+    features: Floats
+    action: Int64s
+    reward: Floats
+    next_features: Floats
+    terminal: Flags
+    success: Flags
+
+
+def sample_transitions(source: LogSource, seed: int) -> Transitions:
+    random, share = np.random.default_rng(seed), MOST_TRANSITIONS / source.size.actions
+    parts, dialogues = [], 0
+    for scripted, (logged, origins, _, _, success) in source.steps(seed):
+        kept = origins.learnable & (random.random(scripted.dialogues.height) < share)[origins.dialogue]
+        distinct, numbers = np.unique(origins.dialogue[kept], return_inverse=True)
+        places = scripted.dialogues["number"].to_numpy()[origins.dialogue[kept]]
+        parts.append(Transitions(numbers + dialogues, places, *logged.at(kept)[1:], success[kept]))
+        dialogues += len(distinct)
+    return Transitions._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class ValueEnsemble(nn.Module):
+    """Independent networks in one: features [member, batch, feature] to [member, batch, quantity, action]."""
+
+    def __init__(self, members: int, features: int, quantities: int, actions: int, generator: torch.Generator) -> None:
+        super().__init__()
+
+        def weights(inputs: int, outputs: int) -> nn.Parameter:
+            return nn.Parameter(
+                torch.empty(members, inputs, outputs).uniform_(-(inputs**-0.5), inputs**-0.5, generator=generator)
+            )
+
+        # Each quantity is a state's value plus an action's advantage, so a rare action starts from the state's.
+        self.hidden, self.output = weights(features, _HIDDEN_UNITS), weights(_HIDDEN_UNITS, quantities * (actions + 1))
+        self.hidden_bias = nn.Parameter(torch.zeros(members, 1, _HIDDEN_UNITS))
+        self.output_bias = nn.Parameter(torch.zeros(members, 1, quantities * (actions + 1)))
+        self._quantities = quantities
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden = torch.baddbmm(self.hidden_bias, features.clamp(max=1), self.hidden).relu()
+        outputs = torch.unflatten(torch.baddbmm(self.output_bias, hidden, self.output), 2, (self._quantities, -1))
+        return outputs[..., :1] + outputs[..., 1:]
+
+    @torch.no_grad()
+    def values(self, features: Floats) -> Tensor:
+        """Every member's, for features [batch, feature]."""
+        with one_thread():
+            blocks = torch.split(torch.from_numpy(features), 4096)
+            return torch.cat([self(block.expand(len(self.hidden), -1, -1)) for block in blocks], dim=1)
+
+
+def at_actions(values: Tensor, actions: Tensor) -> Tensor:
+    """[member, batch, quantity, action] to [member, batch, quantity], for actions [member, batch] or [.., quantity]."""
+    index = actions if actions.dim() == 3 else actions[..., None].expand(*values.shape[:3])
+    return values.gather(3, index[..., None])[..., 0]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums must not depend on the machine's cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+BackupLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From the transitions' places [member, batch], their actions' outputs, and the target network's next outputs."""
+
+
+def fit_values(
+    data: Transitions, pools: list[Int64s], shape: tuple[int, int], loss: BackupLoss, updates: int, seed: int
+) -> ValueEnsemble:
+    """Member m learns from the transitions in `pools[m]`. `shape` is the numbers of quantities and of actions."""
+    random = np.random.default_rng(seed)
+    network = ValueEnsemble(len(pools), data.features.shape[1], *shape, torch.Generator().manual_seed(seed))
+    target = copy.deepcopy(network).requires_grad_(False)
+    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
+    with one_thread():
+        for update in range(updates):
+            if update % _TARGET_PERIOD == 0:
+                target.load_state_dict(network.state_dict())
+                optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 2 * (1 - update / updates))
+                progress.report("Fitting values", update, updates)
+            places = np.stack([pool[random.integers(len(pool), size=_BATCH)] for pool in pools])
+            taken = at_actions(network(torch.from_numpy(data.features[places])), torch.from_numpy(data.action[places]))
+            optimiser.zero_grad()
+            torch.autograd.backward(
+                loss(torch.from_numpy(places), taken, target(torch.from_numpy(data.next_features[places])))
+            )
+            optimiser.step()
+    return network
