@@ -18,7 +18,7 @@ def train(
     agent: str | None = None,
     *,
     domain: DomainLike | None = None,
-    epochs: int = 500,
+    epochs: int | None = None,
     noise: float = 0.0,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
@@ -29,16 +29,20 @@ def train(
 ) -> Run:
     """Train an agent against the domain's simulated user, and save the run in `out` or a new folder under runs/.
 
-    `settings` changes the agent's preset, as in `{"dqn.batch_size": 32}`. `on_progress` hears of each evaluation.
-    With `init`, training goes on from that run's weights, by default with its domain, agent and `dqn` settings.
+    `epochs` defaults to the agent's preset, and `settings` changes the rest of it, as in `{"dqn.batch_size": 32}`.
+    `on_progress` hears of each evaluation. With `init`, training goes on from that run's weights, by default with its
+    domain, agent, mask, and `dqn`, `acer` and `tam` settings.
     """
     start = None if init is None else load_run(init)
     inherited = {}
     if start:
-        inherited = {f"dqn.{name}": value for name, value in start.config.dqn.model_dump().items()}
+        sections = start.config.model_dump(include={"dqn", "acer", "tam"})
+        inherited = {f"{part}.{name}": value for part, values in sections.items() for name, value in values.items()}
+        inherited |= {} if agent else {"learner": start.config.learner, "mask": start.config.mask}
         agent, domain = agent or start.config.agent.replace("bc", "dqn"), domain or start.domain
     require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
-    config = resolve_config(agent, {"epochs": epochs, "noise": noise, "seed": seed, **inherited, **(settings or {})})
+    length = {} if epochs is None else {"epochs": epochs}
+    config = resolve_config(agent, {**length, "noise": noise, "seed": seed, **inherited, **(settings or {})})
     require(config.offline is None, "settings: offline.* needs --offline LOGS")
     if out is not None:
         require_writable(out, "run", overwrite)

@@ -33,7 +33,7 @@ _CURVE_WIDTH, _CURVE_HEIGHT = 60, 6
 def train(
     reading: ReadOptions,
     agent: Annotated[
-        str | None, Option(help="dqn, ddr-ig, ddr-se, her or lcpo. Default: the best.", metavar="NAME")
+        str | None, Option(help="dqn, ddr-ig, ddr-se, her, lcpo, acer or tam. Default: the best.", metavar="NAME")
     ] = None,
     domain: options.Domain = None,
     offline: Offline = None,
@@ -41,7 +41,7 @@ def train(
     skip_unmapped: options.SkipUnmapped = False,
     init: Annotated[Path | None, Option(help="Go on online from this run's weights.", metavar="RUN")] = None,
     epochs: Annotated[
-        int | None, Option(help="Training dialogues, after the warm start. Default: 500.", metavar="N")
+        int | None, Option(help="Training dialogues. Default: 500; for acer and tam, 4,000.", metavar="N")
     ] = None,
     noise: options.Noise = None,
     seed: options.Seed = 0,
@@ -83,7 +83,7 @@ def train(
         run = auditor.train(
             agent,
             domain=domain,
-            epochs=500 if epochs is None else epochs,
+            epochs=epochs,
             noise=noise or 0.0,
             seed=seed,
             settings=changed,
@@ -103,9 +103,10 @@ def train(
         "rescues": last.rescues,
         "out": run.folder,
     }
+    limit = "" if ceiling is None else f"; the ceiling is {percent(ceiling)}"
     lines = [
         _learning_curve(config, curve),
-        f"That is unassisted, over {last.performance.dialogues:,} dialogues; the ceiling is {percent(ceiling or 0)}.",
+        f"That is unassisted, over {last.performance.dialogues:,} dialogues{limit}.",
         f"It took {config.warm_start:,} + {last.epoch:,} dialogues, {last.simulator_turns:,} system turns "
         f"and {last.rescues:,} rescues.",
         plain(f"Saved in {run.folder}."),

@@ -1,4 +1,3 @@
-import json
 import sqlite3
 from collections import Counter, defaultdict
 from itertools import product
@@ -6,6 +5,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from own_table import bikes
 
 import auditor
 from auditor.core.errors import InputError
@@ -21,26 +21,6 @@ ROW = np.zeros(1, np.int64)
 @pytest.fixture(scope="session")
 def camrest(samples, tmp_path_factory):
     return auditor.import_domain("camrest", samples / "pydial", tmp_path_factory.mktemp("camrest"))
-
-
-def bikes(folder, settings="", rows=60, goals=()):
-    """A user's own table, with holes in it and no goals."""
-    random = np.random.default_rng(0)
-    table = {
-        "model": [f"model {number}" for number in range(rows)],
-        "colour": random.choice(["red", "green", "grey", "black", ""], rows),
-        "frame": random.choice(["steel", "carbon", "alloy"], rows),
-        "gears": random.choice(["1", "7", "11", "21"], rows),
-        "serial": [f"S{7 * number}" for number in range(rows)],
-    }
-    folder.mkdir(exist_ok=True)
-    pl.DataFrame(table).write_csv(folder / "bikes.csv")
-    (folder / "goals.jsonl").write_text("".join(json.dumps(goal) + "\n" for goal in goals))
-    head = 'name = "bikes"\n' + ('goals = "goals.jsonl"\n' if goals else "")
-    (folder / "domain.toml").write_text(
-        f'{head}[tables.bikes]\nfile = "bikes.csv"\n[simulation]\nkind = "belief_state"\n{settings}'
-    )
-    return auditor.load_domain(folder)
 
 
 def wander(simulator, dialogues, epsilon=0.3):
@@ -193,28 +173,13 @@ def test_a_dialogue_is_the_same_alone_in_a_batch_and_after_a_rollback(tmp_path):
     assert (together[17] == alone[0]).all()
 
 
-def test_features_and_the_mask_never_show_the_goal(tmp_path):
+def test_features_and_the_rule_never_see_the_goal(tmp_path):
     simulator = make_simulator(bikes(tmp_path), 0.15)
     for states in wander(simulator, 10):
         blind = states.copy()
         blind[:, layout.TEMPER : layout.BLOCKS_START] = blind[:, simulator.task.arrays.at.said :] = 0
-        for view in (simulator.observe, simulator.forbidden_actions, simulator.rule_actions):
+        for view in (simulator.observe, simulator.rule_actions):
             assert (view(blind, ROW) == view(states, ROW)).all()
-
-
-def test_the_handcrafted_mask(tmp_path):
-    simulator, offered = make_simulator(bikes(tmp_path), 0.15), False
-    for states in wander(simulator, 40):
-        features = named_features(simulator, states)
-        forbidden = dict(zip(simulator.actions, simulator.forbidden_actions(states, ROW)[0], strict=True))
-        offered = (offered and states[0, TURN] > 0) or features["system made an offer"]
-        colours = sum(mass > 0 for name, mass in features.items() if name.startswith("colour") and "none" not in name)
-        assert [forbidden[f"{act}(colour)"] for act in layout.SLOT_ACTIONS] == [False, colours < 1, colours < 2]
-        assert forbidden["bye"] == (features["method: finished"] <= 0.5)
-        assert forbidden["reqmore"] == (not offered)
-        assert forbidden["inform"] or not features["surest 5: discriminable"]
-        assert forbidden["repeat"]
-        assert forbidden["restart"]
 
 
 @pytest.mark.parametrize(("action", "turns"), [("bye", {1}), ("restart", {5, 6}), ("request(frame)", {6, 7})])
@@ -266,3 +231,9 @@ def test_users_want_what_a_goals_file_says(tmp_path):
 def test_bad_settings_are_refused(tmp_path, settings, rows, complaint):
     with pytest.raises(InputError, match=complaint):
         make_simulator(bikes(tmp_path, settings, rows))
+
+
+def test_acer_with_the_handcrafted_mask_solves_noisy_camrest(camrest, tmp_path):
+    settings = {"mask": "handcrafted", "evaluate_every": 4000}
+    run = auditor.train("acer", domain=camrest, noise=0.15, settings=settings, out=tmp_path / "run")
+    assert run.metrics["success"][-1] >= 0.9

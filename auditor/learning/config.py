@@ -9,12 +9,17 @@ from auditor.core.errors import require
 from auditor.core.settings import Settings
 from auditor.experiences.transitions import RescueSettings
 from auditor.experiences.treatments import TreatmentSettings
+from auditor.learning.acer.settings import AcerSettings
 from auditor.learning.dqn.settings import DqnSettings
+from auditor.learning.masks.settings import TamSettings
 from auditor.learning.offline_settings import OfflineSettings
 
 # The classes of parts.py, by name. They are imported when used, so only a part that needs torch waits for it.
-LEARNERS = {"dqn": "auditor.learning.dqn.learner:Dqn"}
-MASKS: dict[str, str] = {}
+LEARNERS = {"dqn": "auditor.learning.dqn.learner:Dqn", "acer": "auditor.learning.acer.learner:Acer"}
+MASKS = {
+    "trainable": "auditor.learning.masks.trainable:TrainableMask",
+    "handcrafted": "auditor.learning.masks.handcrafted:HandcraftedMask",
+}
 
 
 class TrainingConfig(Settings):
@@ -34,6 +39,8 @@ class TrainingConfig(Settings):
 
     dqn: DqnSettings = DqnSettings()
     offline: OfflineSettings | None = Field(None, description="Set in a run that learned from logs.")
+    acer: AcerSettings = AcerSettings()
+    tam: TamSettings = TamSettings()
     rescuing: RescueSettings = RescueSettings()
     treating: TreatmentSettings = TreatmentSettings()
 
@@ -46,12 +53,15 @@ class TrainingConfig(Settings):
         return name
 
 
+_ACER = {"learner": "acer", "epochs": 4000, "warm_start": 0, "evaluate_every": 200}
 PRESETS: dict[str, dict[str, Any]] = {
     "dqn": {},
     "ddr-ig": {"rescue": "information_gain"},
     "ddr-se": {"rescue": "self_resimulation"},
     "her": {"treatment": "hindsight"},
     "lcpo": {"treatment": "loop_clipping"},
+    "acer": _ACER,
+    "tam": _ACER | {"mask": "trainable"},
 }
 DEFAULT_AGENT = "ddr-se"
 

@@ -58,14 +58,6 @@ class Simulator(Protocol):
 
 
 @runtime_checkable
-class HandMasked(Protocol):
-    """A simulator that comes with hand-written rules for which actions make no sense."""
-
-    def forbidden_actions(self, states: States, rows: Int64s) -> Flags:
-        """[row, action]. Like `observe`, it never looks at the goal; unlike it, it can look further back."""
-
-
-@runtime_checkable
 class HasScript(Protocol):
     """A simulator whose best hand-written policy is not its warm-start one."""
 

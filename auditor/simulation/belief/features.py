@@ -1,5 +1,9 @@
 """The belief state as a policy sees it: 268 numbers in the Cambridge restaurant domain."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from auditor.core.kernels import Floats, Int64s, inner, kernel
 from auditor.simulation.belief import layout
 from auditor.simulation.belief.layout import CERTAIN, DISCRIMINABLE, KEPT, LIKELIEST, LISTED, Task, dont_care
@@ -23,6 +27,21 @@ def feature_names(task: CompiledTask) -> list[str]:
     names += ["system reported no match", "system made an offer"]
     summary = [*(f"{bucket} matches" for bucket in layout.MATCH_BUCKETS), "discriminable"]
     return names + [f"surest {count + 1}: {part}" for count in range(task.summaries) for part in summary]
+
+
+class Landmarks(NamedTuple):
+    """Positions among the features. The last feature says whether all accepted values leave matches discriminable."""
+
+    slots: Int64s
+    """Of each constraint and the name: its none, which its values follow."""
+    methods: int
+    offered: int
+
+
+def landmarks(names: list[str]) -> Landmarks:
+    slots = [place - 1 for place, name in enumerate(names) if name.endswith(": don't care")]
+    methods = len(names) - 1 - names[::-1].index(f"method: {layout.METHODS[0]}")
+    return Landmarks(np.array(slots), methods, names.index("system made an offer"))
 
 
 @inner

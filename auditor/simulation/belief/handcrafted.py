@@ -1,4 +1,4 @@
-"""The hand-crafted policy and action mask, and the information-gain rescue. None of them sees the goal."""
+"""The hand-crafted policy and the information-gain rescue. Neither sees the goal."""
 
 from auditor.core.kernels import Flags, Int64s, inner, kernel
 from auditor.domain.index import information_gain
@@ -18,11 +18,6 @@ def _slot_action(slot: int, act: int) -> int:
 
 
 @inner
-def _has_entry_in_mind(task: Task, state: State) -> bool:
-    return bool(state[layout.LAST_OFFER] != NOTHING or named_value(task, state) != NOTHING)
-
-
-@inner
 def _rule(task: Task, state: State) -> int:
     """Serve what the user asks for, settle doubtful values, offer once no question would help, and otherwise ask."""
     way = method(state)
@@ -30,11 +25,9 @@ def _rule(task: Task, state: State) -> int:
         return general_action(task, layout.DO_ALTERNATIVES)
     if way == layout.FINISHED:
         return general_action(task, layout.DO_BYE)
-    if way == layout.BY_NAME and _has_entry_in_mind(task, state):
-        name = named_value(task, state)
-        # As in PyDial, a name that the table lacks gets silence, and the user says it again.
-        unknown_name = name != NOTHING and task.meanings[name] == NOTHING
-        return general_action(task, layout.DO_RESTART if unknown_name else layout.DO_BY_NAME)
+    name = named_value(task, state)
+    if way == layout.BY_NAME and (state[layout.LAST_OFFER] if name == NOTHING else task.meanings[name]) != NOTHING:
+        return general_action(task, layout.DO_BY_NAME)
     if way != layout.BY_NAME and only_courteous(state) and state[layout.LAST_OFFER] != NOTHING:
         return general_action(task, layout.DO_REQMORE)
     unknown = NOTHING
@@ -54,24 +47,6 @@ def _rule(task: Task, state: State) -> int:
 def choose_by_rule(task: Task, states: States, rows: Int64s, actions: Int64s) -> None:
     for position in range(len(rows)):
         actions[position] = _rule(task, states[rows[position]])
-
-
-@kernel
-def forbid(task: Task, states: States, rows: Int64s, forbidden: Flags) -> None:
-    """Requests are always allowed; repeat and restart, never."""
-    for position in range(len(rows)):
-        state, general = states[rows[position]], forbidden[position, general_action(task, 0) :]
-        for slot in range(task.constraints):
-            forbidden[position, _slot_action(slot, layout.ASK)] = False
-            forbidden[position, _slot_action(slot, layout.VERIFY)] = belief(task, state, slot, 0) == 0
-            forbidden[position, _slot_action(slot, layout.CHOICE)] = belief(task, state, slot, 1) == 0
-        way, no_offer = method(state), state[layout.LAST_OFFER] == NOTHING
-        general[layout.DO_INFORM] = way != layout.BY_CONSTRAINTS or is_discriminable(task, state)
-        general[layout.DO_BY_NAME] = way != layout.BY_NAME or not _has_entry_in_mind(task, state)
-        general[layout.DO_ALTERNATIVES] = no_offer or not state[layout.ALTERNATIVE_WANTED]
-        general[layout.DO_REQMORE] = no_offer
-        general[layout.DO_BYE] = way != layout.FINISHED
-        general[layout.DO_REPEAT] = general[layout.DO_RESTART] = True
 
 
 @kernel

@@ -26,7 +26,7 @@ from auditor.simulation.belief.layout import (
 from auditor.simulation.state import State, below, random_member, uniform
 
 _ACT_SHARE, _SLOT_SHARE = 0.2, 0.3
-"""Of confusions; the rest are of a value."""
+"""Of confusions; the rest are of a value, if there is one."""
 _ATTEMPTS = 25
 _FIRST_SLOT = len(USER_ACTS)
 
@@ -55,7 +55,7 @@ def _add_random_value(task: Task, state: State, heard: Int64s, slot: int) -> Non
 
 @inner
 def _confuse(task: Task, channel: Channel, state: State, said: Int64s, heard: Int64s) -> None:
-    kind = uniform(state)
+    kind = uniform(state) * (1 if said[INFORMS] else _ACT_SHARE + _SLOT_SHARE)
     for field in range(len(heard)):
         heard[field] = 0
     heard[ACT] = said[ACT]
@@ -65,7 +65,7 @@ def _confuse(task: Task, channel: Channel, state: State, said: Int64s, heard: In
             heard[REQUESTS] = bit(below(state, task.slot_count))
         elif heard[ACT] >= INFORM:
             _add_random_value(task, state, heard, below(state, task.slot_count))
-    elif kind < _ACT_SHARE + _SLOT_SHARE or not said[INFORMS]:
+    elif kind < _ACT_SHARE + _SLOT_SHARE:
         for field in (INFORMS, REQUESTS):
             slots = said[field]
             while slots:

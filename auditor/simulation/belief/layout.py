@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Float64s, Int32s, Int64s, inner
+from auditor.core.kernels import Flags, Float64s, Int32s, Int64s, inner
 from auditor.domain.index import Index, Workspace
 from auditor.simulation.state import COMMON_FIELDS
 
@@ -47,9 +47,8 @@ ASK, VERIFY, CHOICE, OFFER, NO_MATCH, NO_MORE, ANYTHING_ELSE, GOODBYE, SILENCE =
     SECOND_CHOICE,
     LAST_OFFER,
     OFFERS,  # How many entries have been offered since the system last had none.
-    ALTERNATIVE_WANTED,
     RANKING,  # A hash of the accepted values in order of confidence; the summaries change only with it.
-) = range(COMMON_FIELDS, COMMON_FIELDS + 9)
+) = range(COMMON_FIELDS, COMMON_FIELDS + 8)
 METHOD = RANKING + 1
 DISCOURSE = METHOD + len(METHODS)
 # What only the user knows.
@@ -132,6 +131,11 @@ class Buffers(NamedTuple):
     """[rank]: an utterance."""
     confidences: Int64s
     """By rank; zero past the list. What they leave of CERTAIN belongs to the null act."""
+
+
+def members(masks: Int64s, slots: int) -> Flags:
+    """[mask, slot]"""
+    return np.asarray(masks[:, None] >> np.arange(slots) & 1, np.bool_)
 
 
 @inner

@@ -11,7 +11,7 @@ from auditor.core.frames import grouped
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.simulation.belief import layout
-from auditor.simulation.belief.layout import ACT, INFORMS, NOTHING, REQUESTS, VALUES
+from auditor.simulation.belief.layout import ACT, INFORMS, NOTHING, REQUESTS, VALUES, members
 from auditor.simulation.belief.task import CompiledTask
 from auditor.simulation.state import MATCHES, TURN, UTTERANCES, States
 
@@ -36,7 +36,7 @@ class Wording:
         return grouped(self.pairs.gather(numbers[present]), present.sum(axis=1))
 
     def slot_lists(self, masks: Int64s) -> pl.Series:
-        present = _members(masks, len(self.slots))
+        present = members(masks, len(self.slots))
         return grouped(self.slots.gather(np.nonzero(present)[1]), present.sum(axis=1))
 
 
@@ -58,7 +58,7 @@ class BeliefRecorder:
         claimed = np.full_like(cells, NOTHING)
         claimed[:, : task.constraints + 1] = states[:, task.at.system_values : task.at.offers]
         told = np.where((act == layout.OFFER)[:, None], cells, claimed)
-        present = _members(np.where(act == layout.ASK, 0, slots), task.slot_count)
+        present = members(np.where(act == layout.ASK, 0, slots), task.slot_count)
         second = states[:, layout.SECOND_CHOICE]
         remarks = pl.Series([None, "Nothing matches.", "Nothing else matches."], dtype=pl.String)
         return pl.DataFrame(
@@ -93,7 +93,7 @@ class BeliefRecorder:
         )
 
     def _utterances(self, utterances: Int64s) -> pl.DataFrame:
-        present = _members(utterances[:, INFORMS], self._task.constraints + 1)
+        present = members(utterances[:, INFORMS], self._task.constraints + 1)
         return pl.DataFrame(
             {
                 "act": pl.Series(layout.USER_ACTS).gather(utterances[:, ACT]),
@@ -118,7 +118,3 @@ class BeliefRecorder:
         asks = pl.struct(domain=unset, kind=pl.lit("request"), slot=item, value=unset)
         goal = pl.concat_list(pl.col("constraints").list.eval(wants), pl.col("requests").list.eval(asks))
         return lists.select(goal=goal).to_series()
-
-
-def _members(masks: Int64s, slots: int) -> Flags:
-    return np.asarray(masks[:, None] >> np.arange(slots) & 1, np.bool_)

@@ -12,7 +12,8 @@ from auditor.simulation.belief import layout
 from auditor.simulation.belief.dialogue import open_dialogues, take_turns
 from auditor.simulation.belief.errors import build_channel
 from auditor.simulation.belief.features import describe, feature_names
-from auditor.simulation.belief.handcrafted import choose_by_gain, choose_by_rule, forbid
+from auditor.simulation.belief.handcrafted import choose_by_gain, choose_by_rule
+from auditor.simulation.belief.layout import members
 from auditor.simulation.belief.recorder import BeliefRecorder, Wording
 from auditor.simulation.belief.task import CompiledTask
 from auditor.simulation.state import States, blank_states
@@ -56,11 +57,6 @@ class BeliefSimulator:
         describe(self.task.arrays, states, rows, features)
         return features
 
-    def forbidden_actions(self, states: States, rows: Int64s) -> Flags:
-        forbidden = np.empty((len(rows), len(self.actions)), np.bool_)
-        forbid(self.task.arrays, states, rows, forbidden)
-        return forbidden
-
     def rule_actions(self, states: States, rows: Int64s) -> Int64s:
         actions = np.empty(len(rows), np.int64)
         choose_by_rule(self.task.arrays, states, rows, actions)
@@ -70,6 +66,14 @@ class BeliefSimulator:
         actions = np.empty(len(rows), np.int64)
         choose_by_gain(self.task.arrays, states, rows, banned, self.buffers, actions)
         return actions
+
+    def goal_progress(self, states: States) -> tuple[Flags, Flags]:
+        """A constraint is achieved once its value is accepted, and a request once it is answered."""
+        task = self.task.arrays
+        goal, accepted = states[:, task.at.goal : task.at.agenda], states[:, task.at.accepted : task.at.summaries]
+        requests, answers = (members(states[:, field], task.slot_count) for field in (layout.WANTED, layout.ANSWERED))
+        wanted = np.c_[goal != task.slots[:-1, layout.FIRST_VALUE], requests]
+        return wanted, wanted & np.c_[accepted == goal, answers]
 
     def recorder(self) -> BeliefRecorder:
         return BeliefRecorder(self.task, self._wording)

@@ -128,7 +128,6 @@ def speak(task: Task, state: State, action: int, buffers: Buffers) -> None:
         _answer(task, state)
     elif general <= layout.DO_ALTERNATIVES:
         _search(task, state, general == layout.DO_ALTERNATIVES, buffers)
-        state[layout.ALTERNATIVE_WANTED] &= general != layout.DO_ALTERNATIVES
     elif general == layout.DO_BYE:
         state[SYSTEM_ACT] = layout.GOODBYE
     elif general == layout.DO_REQMORE:

@@ -152,5 +152,3 @@ def track(task: Task, state: State, buffers: Buffers, count: int) -> None:
             field = task.at.requested + lowest_bit(asked)
             state[field] = min(state[field] + confidence, CERTAIN)
             asked &= asked - 1
-    if method(state) == layout.BY_ALTERNATIVES and not only_courteous(state):
-        state[layout.ALTERNATIVE_WANTED] = 1

@@ -1,0 +1,1 @@
+"""Actor-critic with experience replay (Wang et al. 2017)."""

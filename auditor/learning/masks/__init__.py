@@ -1,0 +1,1 @@
+"""Action masks: learned (TAM) and hand-crafted."""
