@@ -35,9 +35,7 @@ def import_logs(
         imported = auditor.import_logs(sources, out, db=db, domain=domain, reading=reading, overwrite=overwrite)
     lines = [f"Added {counted(imported.dialogues, 'dialogue')} ({counted(imported.turns, 'turn')}) to {out}."]
     if imported.total_dialogues > imported.dialogues:
-        lines.append(
-            f"It now holds {imported.total_dialogues:,}; {imported.already_stored:,} of those read were in it."
-        )
+        lines[0] += f" It now holds {imported.total_dialogues:,}."
     values = asdict(imported)
     values |= values.pop("reading") | {"out": out}
     finish(as_json, values, lambda: "\n".join(map(plain, lines + imported.reading.lines())))

@@ -1,10 +1,19 @@
 """Small domains and logs, written as a user would write them."""
 
+import itertools
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
 
 from auditor.domain.config import DomainConfig
 from auditor.domain.domain import Domain
 from auditor.domain.tables import table_from_records
+from auditor.logs.opening import open_logs
+from auditor.logs.reading import ReadOptions
 
 RESTAURANTS = [
     {"name": "Lotus", "food": "thai", "area": "centre", "pricerange": "moderate", "phone": "101"},
@@ -39,3 +48,40 @@ def write_log(path, *dialogues):
     ]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
+
+
+def call(tool, arguments, result, call_id="c1"):
+    """The two messages of an OpenAI tool call. A result that is not text is written as JSON."""
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [{"id": call_id, "function": function}]},
+        {"role": "tool", "tool_call_id": call_id, "content": result if isinstance(result, str) else json.dumps(result)},
+    ]
+
+
+def write_lines(path, *records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def write_chat(path, *dialogues):
+    """Each dialogue is a list of calls; the user speaks first."""
+    opening = {"role": "user", "content": "Hello"}
+    return write_lines(path, *({"messages": [opening, *itertools.chain(*calls)]} for calls in dialogues))
+
+
+def write_tracker_store(path, rows):
+    """Rasa's table of events, from (id, sender, event). Without a primary key, it keeps the order given."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE IF NOT EXISTS events (id INTEGER, sender_id TEXT, timestamp REAL, data TEXT)")
+        database.executemany(
+            "INSERT INTO events VALUES (?, ?, 1.5, ?)", [(*row[:2], json.dumps(row[2])) for row in rows]
+        )
+    return path
+
+
+def read_logs(*paths, **options):
+    """The stored dialogues and turns of any logs, and the notes on reading them."""
+    with TemporaryDirectory() as scratch:
+        shards, notes = open_logs(list(paths), Path(scratch) / "store", ReadOptions(**options))
+        return *(pl.concat(shard.read(table) for shard in shards) for table in ("dialogues", "turns")), notes

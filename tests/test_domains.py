@@ -7,6 +7,7 @@ from contextlib import closing
 import polars as pl
 import pytest
 from conftest import ROOT
+from making import write_lines
 
 import auditor
 from auditor import InputError
@@ -108,3 +109,74 @@ def test_every_table_format_gives_the_same_text(tmp_path):
         database.executemany("INSERT INTO t VALUES (?, ?, ?)", table.rows())
     for path in tmp_path.iterdir():
         assert read_table(path).rows() == [("08835", "4", "北京"), ("98101", None, "é")], path
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("\ufeffzip;price\r\n08835;1,5\r\n", [("08835", "1,5")]),
+        ("Our shops\n\nzip\tprice\n 08835 \t\n\n7\ta|b\n", [("08835", None), ("7", "a|b")]),
+        ('Our shops,\nzip,price,\n"08,835","two\nlines",\n', [("08,835", "two\nlines")]),
+        ("zip\n08835\na|b\n7\n", [("08835",), ("a|b",), ("7",)]),
+        ("Our shops\nzip,price\n08835,1\n", [("08835", "1")]),
+    ],
+)
+def test_tables_as_spreadsheets_save_them(tmp_path, content, rows):
+    (tmp_path / "t.csv").write_bytes(content.encode())
+    table = read_table(tmp_path / "t.csv")
+    assert (table.columns[0], table.rows()) == ("zip", rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"a,b\n1,2\n3,4,5\n6,7\n", "row 3: it has more cells"),
+        (b"a,b\n3,4,5\n", "row 2: it has more cells"),
+        (b"a,a\n1,2\n", "two columns are named a"),
+        (b"a,b\n\xe9,2\n", "UTF-8"),
+    ],
+)
+def test_an_ambiguous_table_is_refused(tmp_path, content, cause):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / "t.csv")
+
+
+def test_a_database_of_several_tables_is_only_read(tmp_path):
+    (tmp_path / "own").mkdir()
+    path = tmp_path / "own/shop.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "PRAGMA journal_mode = WAL; CREATE TABLE hotel AS SELECT 'north' AS district;"
+            "CREATE TABLE taxi AS SELECT 1 AS seats"
+        )
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=r"hotel, taxi; name one, as in shop\.db:hotel"):
+        read_table(path)
+    assert read_table(path.with_name("shop.db:taxi")).rows() == [("1",)]
+    domain = auditor.init_domain(path, tmp_path / "domain", columns={"area": "District"})
+    assert list(domain.matcher.matching_rows(domain.table("hotel"), {"area": "south"})) == []
+    assert (list(domain.tables), list(path.parent.iterdir()), path.read_bytes()) == (["hotel", "taxi"], [path], before)
+    with pytest.raises(InputError, match="has no column zone; it has district, seats"):
+        auditor.init_domain(path, tmp_path / "other", columns={"area": "zone"})
+
+
+def test_a_check_finds_each_flaw(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("food,area,phone,fax\nthai,west,1,\ngreek,north,,\nThai ,west,1,\n")
+    assert cli("domain", "init", "t.csv", "--out", "d").status == 0
+    wishes = [{"food": "thai"}, {"food": "greek"}, {"food": "cuban"}, {"food": "thai", "area": "north"}]
+    write_lines(tmp_path / "d/goals.jsonl", *({"constraints": wish, "requests": ["phone"]} for wish in wishes))
+    config = tmp_path / "d/domain.toml"
+    config.write_text('goals = "goals.jsonl"\n' + config.read_text())
+    assert cli("domain", "check", "d").out.splitlines() == [
+        "t: t (3 rows); 4 goals, ceiling 0.250.",
+        "3 impossible goals:",
+        "  goal 2: no row that matches has a value for phone",
+        "  goal 3: no row has food=cuban",
+        "  goal 4: no row meets its constraints together",
+        "1 empty column:",
+        "  t: fax",
+        "1 duplicate row:",
+        "  t: row 3 repeats row 1",
+    ]
+    assert len(cli("domain", "check", "stays", "--json").json["impossible_goals"]) == 10

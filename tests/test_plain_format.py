@@ -4,12 +4,10 @@ import zipfile
 
 import duckdb
 import pytest
-from making import asks, domain_of, user, write_log
+from making import asks, domain_of, read_logs, user, write_log
 
 import auditor
 from auditor import InputError
-from auditor.logs.opening import open_logs
-from auditor.logs.reading import ReadOptions
 
 DIALOGUE = {
     "dialogue_id": "a1",
@@ -21,13 +19,8 @@ DIALOGUE = {
 LINES = (json.dumps(DIALOGUE) + "\n" + json.dumps(DIALOGUE | {"dialogue_id": "a2"}) + "\n").encode()
 
 
-def stored(path, tmp_path):
-    (shard,), _ = open_logs([path], tmp_path / "store", ReadOptions())
-    return shard.read("dialogues"), shard.read("turns")
-
-
 def test_nothing_is_lost(tmp_path):
-    dialogues, turns = stored(write_log(tmp_path / "log.jsonl", DIALOGUE), tmp_path)
+    dialogues, turns, _ = read_logs(write_log(tmp_path / "log.jsonl", DIALOGUE))
     assert dialogues.select("dialogue_id", "success", "attributes").row(0) == ("a1", False, '{"policy":"v2"}')
     assert [tuple(item.values())[1:] for item in dialogues["goal"][0]] == [
         ("constraint", "food", "thai"),
@@ -43,7 +36,7 @@ def test_nothing_is_lost(tmp_path):
 
 def test_values_of_any_json_type_become_text(tmp_path):
     turn = user(stars=4, parking=True, price=["cheap", "moderate"], area=None, zip="08835")
-    _, turns = stored(write_log(tmp_path / "log.jsonl", {"dialogue_id": 7, "turns": [turn]}), tmp_path)
+    _, turns, _ = read_logs(write_log(tmp_path / "log.jsonl", {"dialogue_id": 7, "turns": [turn]}))
     assert [item["value"] for item in turns["inform"][0]] == ["4", "true", "cheap|moderate", None, "08835"]
 
 

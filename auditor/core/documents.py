@@ -19,6 +19,7 @@ Json = bytes | msgspec.Raw
 
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 
+_PROBED_LINES = 50
 _BLOCK = 1 << 20
 _SPACE = re.compile(r"\s*")
 _UNPARSED = msgspec.json.Decoder(msgspec.Raw)
@@ -87,11 +88,11 @@ def has_lines(source: Source) -> bool:
         # A long first line is taken for a whole document, unless it is named as JSON Lines.
         if len(file.readline(MOST_RECORD_BYTES + 1)) > MOST_RECORD_BYTES:
             return source.suffix in LINE_SUFFIXES
-    start = [line for _, line in islice(lines(source), 3)]
+    start = [line for _, line in islice(lines(source), _PROBED_LINES if source.suffix in LINE_SUFFIXES else 2)]
     require(start, f"{source}: the file is empty")
-    if len(start) == 1 or start[0].endswith((b"[", b"{")) or start[1].startswith(b"]"):
+    if len(start) == 1 or start[0].endswith((b"[", b"{")) or (start[0].startswith(b"[") and start[0].endswith(b",")):
         return False
-    return any(line.startswith((b"{", b"[")) and _is_whole(line) for line in start[:2])
+    return any(line.startswith((b"{", b"[")) and _is_whole(line) for line in start)
 
 
 def _is_whole(line: bytes) -> bool:

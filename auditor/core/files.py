@@ -46,7 +46,8 @@ class Source:
     """The file's name inside a zip archive."""
 
     def __str__(self) -> str:
-        return f"{self.path}/{self.member}" if self.member else str(self.path)
+        name = f"{self.path}/{self.member}" if self.member else str(self.path)
+        return name.encode(errors="replace").decode()
 
     @property
     def _is_gzipped(self) -> bool:
@@ -133,6 +134,7 @@ def quoted(name: str) -> str:
 
 def sources_in(path: Path) -> list[Source]:
     """The file itself, or the members of a zip archive."""
+    require(path.is_file(), f"{path}: not a regular file; logs are read more than once, so save a pipe to a file")
     if path.suffix.lower() != ".zip":
         return [Source(path)]
     with blaming(path, *_ARCHIVE_ERRORS, expected="a whole zip archive"):

@@ -40,13 +40,15 @@ def layout_of(source: Source) -> Layout:
     with source.open() as file, blaming(source, csv.Error, expected="a CSV table"):
         sample = io.TextIOWrapper(file, encoding="utf-8-sig").read(_SAMPLE_CHARACTERS)
         require(sample.strip(), f"{source}: the file is empty")
-        require("\0" not in sample, f"{source}: it is not UTF-8 text; save it as UTF-8")
         separator, rows = max(((mark, _split(sample, mark)) for mark in _SEPARATORS), key=lambda it: _fit(it[1]))
     filled = [sum(map(bool, cells)) for _, cells in rows]
     for at, (lines, cells) in enumerate(rows):
         usual = median_low([count for count in filled[at + 1 :] if count] or [1])
         # An index column, as pandas writes it, has no name.
-        if filled[at] >= min(2, max(filled)) and filled[at] + (cells[:1] == [""]) >= usual:
+        is_full = filled[at] + (cells[:1] == [""]) >= usual
+        # A header that is a little short must not be passed over as a title: the rows below it overflow.
+        nearly_full = 2 * filled[at] > usual and filled[at + 1 : at + 2] != [0]
+        if filled[at] >= min(2, max(filled)) and (is_full or nearly_full):
             return Layout(separator, cells, at + 1, lines)
     return Layout(separator, rows[0][1], 1, rows[0][0])
 
@@ -68,7 +70,7 @@ def read_sheet(source: Source, layout: Layout) -> Sheet:
     places = [f"column {number}" for number in range(1, len(layout.names) + 9)]
     with blaming(source, pl.exceptions.PolarsError, expected="a CSV table"):
         cells = pl.read_csv(
-            source.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n"),
+            source.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\0", b""),
             has_header=False,
             separator=layout.separator,
             skip_lines=layout.header_lines,

@@ -70,17 +70,18 @@ def table_from_records(records: Iterable[Mapping[str, object]]) -> pl.DataFrame:
 
 
 def text_series(name: str, values: Iterable[object]) -> pl.Series:
-    return pl.Series(
-        name, [value if value is None or type(value) is str else cell_text(value) for value in values], pl.String
-    )
+    cells = list(values)
+    if not set(map(type, cells)) <= {str, type(None)}:
+        cells = [cell if type(cell) is str else cell_text(cell) for cell in cells]
+    return pl.Series(name, cells, pl.String)
 
 
 def cell_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list):
+    if isinstance(value, list) and list not in map(type, value):
         return "|".join(filter(None, map(cell_text, value)))
-    if isinstance(value, bool | dict):
+    if isinstance(value, bool | dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
 
@@ -103,15 +104,15 @@ def _read_csv(source: Source) -> pl.DataFrame:
 
 def _read_json(source: Source, name: str) -> dict[str, pl.DataFrame]:
     records = []
-    one_a_line = documents.has_lines(source) or source.suffix in documents.LINE_SUFFIXES
-    if one_a_line:
+    if documents.has_lines(source):
         for number, line in documents.lines(source):
             with blaming(f"{source}: line {number}", documents.BadRecord):
                 records.append(documents.parsed(line))
     else:
         with blaming(source):
             records = [json.loads(bytes(document).decode()) for document in documents.documents(source)]
-    tables = _lists_in(records[0], name) if len(records) == 1 and not one_a_line else {name: records}
+    are_rows = len(records) > 1 or (source.suffix in documents.LINE_SUFFIXES and isinstance(records[0], dict))
+    tables = {name: records} if are_rows else _lists_in(records[0], name)
     require(
         all(isinstance(rows, list) and all(isinstance(row, dict) for row in rows) for rows in tables.values()),
         f"{source}: not a table; expected a JSON list of objects, one for each row",

@@ -7,17 +7,16 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 from filelock import FileLock
 
 from auditor.core import progress
 from auditor.core.errors import blaming, require
 from auditor.core.folders import kind_of, writing
-from auditor.core.frames import read_parquet
-from auditor.logs.converting import Converted, Digests, digest_of
+from auditor.logs.chunks import Converted
 from auditor.logs.filling import Filling
 from auditor.logs.finding import find_logs
+from auditor.logs.novelty import Novelty, stored_digests
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.searches import Tools
 from auditor.logs.store import DOMAIN_FOLDER, Shard, link_store, open_store, write_shards
@@ -26,16 +25,12 @@ from auditor.logs.tables import Batch
 if TYPE_CHECKING:
     from auditor.domain.domain import Domain
 
-_DIGESTS = "digests.parquet"
-
 
 @dataclass(frozen=True)
 class Imported:
     dialogues: int
     """Added by this import."""
     turns: int
-    already_stored: int
-    """Dialogues that an earlier import had added."""
     total_dialogues: int
     reading: ReadingNotes
 
@@ -51,7 +46,7 @@ def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: Rea
         stores = [out, *others] if adds else others
         tools = [Tools.load(store) for store in stores]
         filling = Filling(options, notes, tools)
-        novelty = _Novelty(_stored_digests(out, old) if adds else np.zeros(0, np.uint64))
+        novelty = Novelty({out: old} if adds else {})
         with writing(out, "logs", overwrite or adds) as scratch:
             if adds:
                 link_store(out, scratch)
@@ -64,11 +59,10 @@ def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: Rea
             shards = [Shard(scratch, file.name) for file in (scratch / "turns").iterdir()]
             filling.correct(shards, filling.decisions.union(*(earlier.decisions() for earlier in tools)))
             filling.finish()
+            notes.already_stored = novelty.repeats
             filling.tools.save(scratch)
-            digests = np.concatenate(novelty.digests)
-            (scratch / _DIGESTS).unlink(missing_ok=True)
-            pl.DataFrame({"digest": digests}).write_parquet(scratch / _DIGESTS)
-    return Imported(written.dialogues, written.turns, novelty.repeats, len(digests), notes)
+            total = novelty.save(scratch)
+    return Imported(written.dialogues, written.turns, total, notes)
 
 
 @contextmanager
@@ -88,44 +82,9 @@ def _locked(out: Path) -> Iterator[None]:
         yield
 
 
-class _Novelty:
-    """Passes the dialogues that earlier imports did not store. Repeats within one import are the log's own."""
-
-    def __init__(self, stored: Digests) -> None:
-        self._sorted = np.sort(stored)
-        self.digests = [stored]
-        self.repeats = 0
-
-    def keep(self, converted: Converted) -> Converted:
-        digests = converted.digests
-        new = np.searchsorted(self._sorted, digests, "left") == np.searchsorted(self._sorted, digests, "right")
-        self.digests.append(digests[new])
-        self.repeats += int((~new).sum())
-        if new.all():
-            return converted
-        kept, numbers = pl.Series(new), pl.Series(np.cumsum(new) - 1)
-        owner = pl.col("dialogue")
-        frames = (
-            frame.filter(pl.lit(kept).gather(owner)).with_columns(dialogue=pl.lit(numbers).gather(owner))
-            for frame in converted.batch
-        )
-        return converted._replace(batch=Batch(*frames), digests=digests[new])
-
-
-def _stored_digests(store: Path, shards: list[Shard]) -> Digests:
-    """One for each dialogue, in order. Those of a store that was not imported are made from its files."""
-    if (store / _DIGESTS).is_file():
-        return read_parquet(store / _DIGESTS)["digest"].to_numpy()
-    made = []
-    for shard in shards:
-        first = np.uint64(digest_of(shard.path("turns").read_bytes()))
-        made.append(first + np.arange(shard.read("dialogues", ["dialogue"]).height, dtype=np.uint64))
-    return np.concatenate(made)
-
-
 def _batches_of(store: Path) -> Iterator[Converted]:
     shards = open_store(store)
-    digests = _stored_digests(store, shards)
+    digests = stored_digests(store, shards)
     for shard in shards:
         dialogues = shard.read("dialogues")
         frames = (dialogues, shard.read("turns"))

@@ -11,6 +11,7 @@ import polars as pl
 
 from auditor.core.documents import BadRecord
 from auditor.core.frames import grouped
+from auditor.domain import text
 from auditor.domain.tables import text_series
 from auditor.logs.tables import SCHEMAS, Batch
 
@@ -65,9 +66,10 @@ class Dialogue(msgspec.Struct, gc=False):
 
 
 def speaker_of(name: object, turn: int, key: str = "speaker") -> str:
-    speaker = SPEAKER_NAMES.get(str(name).strip().lower())
+    speaker = SPEAKER_NAMES.get(str(name).lower()) or SPEAKER_NAMES.get(text.key(str(name)))
     if speaker is None:
-        cause = f"it has no `{key}`" if name is None else f"`{key}` must be user or system, not {str(name)[:60]}"
+        choices = "user, assistant, system or tool" if key == "role" else "user or system"
+        cause = f"it has no `{key}`" if name is None else f"`{key}` must be {choices}, not {str(name)[:60]}"
         raise BadRecord(cause, f"turn {turn}")
     return speaker
 
@@ -99,12 +101,16 @@ def with_parts(turns: pl.DataFrame) -> pl.DataFrame:
 
 
 def _frame(table: str, kind: type[msgspec.Struct], records: Sequence[Any]) -> pl.DataFrame:
-    names = [name for name in kind.__struct_fields__ if name in SCHEMAS[table]]
-    return pl.DataFrame([_column(name, list(map(attrgetter(name), records)), SCHEMAS[table][name]) for name in names])
+    fields, schema = kind.__struct_fields__, SCHEMAS[table]
+    cells = list(chain.from_iterable(map(msgspec.structs.astuple, records)))
+    columns = (
+        _column(name, cells[at :: len(fields)], schema[name]) for at, name in enumerate(fields) if name in schema
+    )
+    return pl.DataFrame(list(columns))
 
 
 def _column(name: str, values: list[Any], kind: Any) -> pl.Series:
-    if values.count(None) == len(values):
+    if values[:1] == [None] and values.count(None) == len(values):
         return pl.Series(name, dtype=kind).extend_constant(None, len(values))
     if name == "attributes":
         values = [msgspec.json.encode(value).decode() if value else None for value in values]

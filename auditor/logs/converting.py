@@ -1,67 +1,41 @@
 """Files to batches. Records are gathered into chunks, so that many small files cost no more than one large one."""
 
-import gc
-import hashlib
+import os
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import current_process
 
-import msgspec
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from auditor.core import progress
-from auditor.core.documents import BadRecord, Json, parsed
-from auditor.core.errors import InputError, first_line
+from auditor.core.errors import InputError
 from auditor.core.files import Source
 from auditor.core.frames import read_parquet, reading_parquet
 from auditor.core.sheets import Sheet, layout_of, read_sheet
-from auditor.logs.builder import Dialogue, batch_of
-from auditor.logs.readers import Reader, flat, reader_for, usual_name
+from auditor.logs.chunks import Chunk, Converted, Piece, convert_chunk, digest_of
+from auditor.logs.readers import flat, reader_for, usual_name
 from auditor.logs.reading import ReadingNotes, ReadOptions
-from auditor.logs.records import NotALog, Record, Records, json_records, sqlite_records
-from auditor.logs.tables import Batch
+from auditor.logs.records import NotALog, Records, json_records, sqlite_records
 
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 2 << 20
+"""Parsed, this much still fits a processor's cache."""
+_BYTES_BEFORE_WORKERS = 16 << 20
+"""A smaller job is done before worker processes would have started."""
+_MOST_WORKERS = 8
 _OTHER_ARCHIVES = (".tar", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".7z")
 
 
-Digests = NDArray[np.uint64]
-
-
-class Converted(NamedTuple):
-    batch: Batch
-    is_chat: bool
-    """Its searches are still to be told from its other calls."""
-    digests: Digests
-    """For each dialogue, if asked for: equal when the same one is read again."""
-
-
-class _Piece(NamedTuple):
-    """Records of one file."""
-
-    source: str
-    format: str
-    unit: str
-    reader: Reader
-    opening: int
-    """The digest of the file's first record."""
-    records: list[Record]
-
-
-@dataclass
-class _Chunk:
-    is_chat: bool
-    pieces: list[_Piece] = field(default_factory=list)
-    size: int = 0
+_Job = Chunk | Converted | str
+"""Work to do, work done, or why a file can't be read."""
 
 
 class Converter:
     def __init__(self, options: ReadOptions, notes: ReadingNotes) -> None:
         self._options, self._notes = options, notes
-        self._chunk = _Chunk(False)
+        self._chunk = Chunk(False)
         self._with_digests = False
         self.not_logs: list[str] = []
         """Why each ignored file is no log."""
@@ -69,17 +43,18 @@ class Converter:
 
     def convert(self, sources: list[Source], with_digests: bool) -> Iterator[Converted]:
         self._with_digests = with_digests
-        for job in self._jobs(sources):
-            if isinstance(job, _Chunk):
-                job, problems = _convert(job, with_digests)
-                for problem in problems:
-                    self._skip(problem)
-            yield job
+        for converted in _in_order(self._jobs(sources), with_digests):
+            if isinstance(converted, str):
+                self._skip(converted)
+                continue
+            for problem in converted.problems:
+                self._skip(problem)
+            yield converted
 
     def _skip(self, problem: str) -> None:
         self._notes.skip(problem, self._options)
 
-    def _jobs(self, sources: list[Source]) -> Iterator[_Chunk | Converted]:
+    def _jobs(self, sources: list[Source]) -> Iterator[_Job]:
         for done, source in enumerate(sources):
             progress.report(f"Reading {source}", done, len(sources))
             try:
@@ -88,19 +63,21 @@ class Converter:
                 self._notes.ignored_files.append(str(source))
                 self.not_logs.append(str(error))
             except InputError as error:
-                # A bad record that was read earlier comes first.
+                # It waits its turn, so that a bad record before it is reported first.
                 yield from self._flush()
-                self._skip(str(error))
+                yield str(error)
+                if not self._options.skip_bad:
+                    return
         yield from self._flush()
 
-    def _flush(self) -> Iterator[_Chunk]:
-        chunk, self._chunk = self._chunk, _Chunk(self._chunk.is_chat)
+    def _flush(self) -> Iterator[Chunk]:
+        chunk, self._chunk = self._chunk, Chunk(self._chunk.is_chat)
         if chunk.size:
             yield chunk
 
-    def _read(self, source: Source) -> Iterator[_Chunk | Converted]:
+    def _read(self, source: Source) -> Iterator[Chunk | Converted]:
         format = self._options.format and usual_name(self._options.format)
-        kind = source.kind() or ("csv" if format == "flat" else None)
+        kind = source.kind() or ("csv" if format == "flat" or self._is_flat_text(source) else None)
         if kind in ("csv", "parquet"):
             yield from self._flat(source, kind)
         elif kind == "sqlite":
@@ -120,7 +97,14 @@ class Converter:
         else:
             raise NotALog(f"{source}: not a log in a format that auditor reads")
 
-    def _gather(self, source: Source, found: Records) -> Iterator[_Chunk]:
+    def _is_flat_text(self, source: Source) -> bool:
+        """Spreadsheets save tab-separated text as .txt, and so are licences."""
+        with suppress(InputError):
+            names = layout_of(source).names if source.suffix == ".txt" else []
+            return flat.resembles_log(flat.own_columns(names, self._options.rename))
+        return False
+
+    def _gather(self, source: Source, found: Records) -> Iterator[Chunk]:
         if self._chunk.is_chat != (found.format == "openai"):
             yield from self._flush()
             self._chunk.is_chat = found.format == "openai"
@@ -128,7 +112,7 @@ class Converter:
         for record in found.records:
             if piece is None:
                 opening = opening or digest_of(record.json)
-                piece = _Piece(str(source), found.format, found.unit, reader, opening, [])
+                piece = Piece(str(source), found.format, found.unit, reader, opening, [])
                 self._chunk.pieces.append(piece)
             piece.records.append(record)
             self._chunk.size += len(record.json) + 100
@@ -136,7 +120,7 @@ class Converter:
                 yield from self._flush()
                 piece = None
 
-    def _flat(self, source: Source, kind: str) -> Iterator[_Chunk | Converted]:
+    def _flat(self, source: Source, kind: str) -> Iterator[Chunk | Converted]:
         def own_columns(names: list[str]) -> dict[str, str]:
             own = flat.own_columns(names, self._options.rename)
             if not flat.resembles_log(own):
@@ -159,57 +143,30 @@ class Converter:
             yield Converted(batch, False, np.array([digest_of(content) for content in contents], np.uint64))
 
 
-def _convert(chunk: _Chunk, with_digests: bool) -> tuple[Converted, list[str]]:
-    dialogues: list[Dialogue] = []
-    problems, digests = [], []
-    with _without_collection():
-        for piece in chunk.pieces:
-            for record in piece.records:
-                try:
-                    found = list(piece.reader(parsed(record.json)))
-                except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                    problems.append(_problem(piece, record, error))
-                    continue
-                for dialogue in found:
-                    dialogue.source, dialogue.position = piece.source, record.position
-                    if dialogue.dialogue_id is None:
-                        dialogue.dialogue_id = record.name
-                    if with_digests:
-                        digests.append(_digest(dialogue, record, piece))
-                dialogues += found
-        return Converted(batch_of(dialogues), chunk.is_chat, np.array(digests, np.uint64)), problems
+def _in_order(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
+    """Convert the chunks among `jobs`: the first few here, and any more on every core."""
+    converted = 0
+    for job in jobs:
+        converted += job.size if isinstance(job, Chunk) else 0
+        yield convert_chunk(job, with_digests) if isinstance(job, Chunk) else job
+        if converted > _BYTES_BEFORE_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon:
+            yield from _on_workers(jobs, with_digests)
 
 
-def digest_of(content: Json, context: object = "") -> int:
-    hashed = hashlib.sha256(content)
-    hashed.update(str(context).encode())
-    return int.from_bytes(hashed.digest()[:8])
+def _on_workers(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
+    # Unlike the standard pool, loky doesn't run the user's script again in each worker.
+    from joblib.externals import loky
 
+    count = min(loky.cpu_count(), _MOST_WORKERS)
+    waiting: deque[Future[Converted] | Converted | str] = deque()
 
-def _digest(dialogue: Dialogue, record: Record, piece: _Piece) -> int:
-    """Two people can have the very same exchange, so one without an id is known by its place in its file as well."""
-    # A Rasa tracker grows by whole sessions, and each is a dialogue.
-    content = msgspec.json.encode(dialogue.rows) if piece.format == "rasa" else record.json
-    return digest_of(
-        content, (piece.opening, record.position) if dialogue.dialogue_id is None else dialogue.dialogue_id
-    )
+    def finished(leaving: int) -> Iterator[Converted | str]:
+        while len(waiting) > leaving:
+            job = waiting.popleft()
+            yield job.result() if isinstance(job, Future) else job
 
-
-def _problem(piece: _Piece, record: Record, error: Exception) -> str:
-    place = f"dialogue {record.name}" if record.name else f"{piece.unit} {record.position}"
-    if isinstance(error, BadRecord):
-        return f"{piece.source}: {', '.join(filter(None, [place, error.inside]))}: {error}"
-    cause = f"it lacks `{error.args[0]}`" if isinstance(error, KeyError) else first_line(error)
-    return f"{piece.source}: {place}: not a dialogue in the {piece.format} format ({cause})"
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them would take a third of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+    with loky.ProcessPoolExecutor(count, env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}) as workers:
+        for job in jobs:
+            waiting.append(workers.submit(convert_chunk, job, with_digests) if isinstance(job, Chunk) else job)
+            yield from finished(leaving=4 * count if isinstance(job, Chunk) else 0)
+        yield from finished(leaving=0)

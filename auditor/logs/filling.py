@@ -9,7 +9,8 @@ from auditor.core.errors import InputError, require
 from auditor.core.files import Source
 from auditor.core.frames import flattened
 from auditor.domain import text
-from auditor.logs.converting import Converted, Converter
+from auditor.logs.chunks import Converted
+from auditor.logs.converting import Converter
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.searches import Decision, Tools, marked, recounted
 from auditor.logs.store import Shard
@@ -90,19 +91,25 @@ class Filling:
         reasons = [*self._notes.skipped_records, *self._converter.not_logs]
         if len(reasons) == 1:
             raise InputError(reasons[0])
-        raise InputError(f"{paths[0]}: holds no logs" + (f" (for one, {reasons[0]})" if reasons else ""))
+        raise InputError(f"{paths[0]}: holds no " + (f"logs (for one, {reasons[0]})" if reasons else "dialogues"))
 
     def finish(self) -> None:
-        """Refuse options that met nothing, since they are likely mistyped, and complete the notes."""
-        known = {text.key(name) for name in self._slots_seen | self._converter.flat_columns}
-        for old in self._options.rename:
+        """Complete the notes. One day's logs may well lack a slot or tool that an option names, but not all tools."""
+        named, called = self._options.search_tools, self.tools.results
+        tools = ", ".join(sorted(called)) or "none"
+        require(
+            not named or any(tool in called for tool in named),
+            f"--search-tool {', '.join(named)}: no transcript calls it (their tools: {tools})",
+        )
+        for tool, found in self._paths_found.items():
             require(
-                text.key(old) in known or not self._slots_seen, f"--rename {old}: the logs have no such slot or column"
+                found or tool not in named, f"--search-tool {tool}: no result has rows or a count at {named.get(tool)}"
             )
-        for tool, path in self._options.search_tools.items():
-            tools = ", ".join(sorted(self.tools.results)) or "none"
-            require(tool in self.tools.results, f"--search-tool {tool}: no transcript calls it (their tools: {tools})")
-            require(self._paths_found.get(tool, True), f"--search-tool {tool}: no result has rows or a count at {path}")
+        known = {text.key(name) for name in self._slots_seen | self._converter.flat_columns}
+        self._notes.unused_options = [
+            *(f"--rename {old}" for old in self._options.rename if self._slots_seen and text.key(old) not in known),
+            *(f"--search-tool {tool}" for tool in named if tool not in called),
+        ]
         searches = self.tools.searches()
         self._notes.search_tools = sorted({*searches, *self.tools.declared})
         self._notes.other_tools = sorted(set(self.tools.results) - set(searches))

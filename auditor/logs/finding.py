@@ -30,9 +30,13 @@ def find_logs(paths: list[Path], options: ReadOptions, notes: ReadingNotes) -> F
     seen: set[Path] = set()
     found = Found([], [])
     for path in paths:
+        is_new = path.resolve() not in seen
         with blaming(path):
             reached = [member for match in _matches(path) for member in _walk(match, match.resolve(), seen)]
-        require(reached or seen - {path.resolve()} or not path.is_dir(), f"{path}: the folder holds no logs")
+        require(
+            reached or not is_new or not path.is_dir() or any(path.resolve() in real.parents for real in seen),
+            f"{path}: the folder holds no logs",
+        )
         for member, real in reached:
             if real in not_logs:
                 notes.ignored_files.append(str(member))

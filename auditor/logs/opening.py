@@ -7,6 +7,7 @@ from auditor.logs.filling import Filling
 from auditor.logs.finding import LogsLike as LogsLike
 from auditor.logs.finding import as_paths as as_paths
 from auditor.logs.finding import find_logs
+from auditor.logs.novelty import DIGESTS, Novelty
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.searches import Tools
 from auditor.logs.store import Shard, link_store, open_store, write_shards
@@ -20,7 +21,12 @@ def open_logs(paths: list[Path], scratch: Path, options: ReadOptions) -> tuple[l
     stored_tools = {store: Tools.load(store) for store in stores}
     filling = Filling(options, notes, stored_tools.values())
     scratch.mkdir()
-    written = write_shards(scratch, (converted.batch for converted in filling.read(found.sources)))
+    # A folder can hold both some logs and the store that they were imported into.
+    imported = {store: shards for store, shards in stores.items() if found.sources and (store / DIGESTS).is_file()}
+    novelty = Novelty(imported)
+    batches = (converted.batch for converted in filling.read(found.sources, novelty.keep if imported else None))
+    written = write_shards(scratch, batches)
+    notes.already_stored = novelty.repeats
     if not stores:
         filling.require_dialogues(paths)
     own = []

@@ -37,6 +37,9 @@ class ReadingNotes:
     skipped: int = 0
     skipped_records: list[str] = field(default_factory=list)
     """Each with its file, position and reason."""
+    already_stored: int = 0
+    """Dialogues of the files that a store already held, and that count once."""
+    unused_options: list[str] = field(default_factory=list)
     search_tools: list[str] = field(default_factory=list)
     other_tools: list[str] = field(default_factory=list)
 
@@ -56,6 +59,10 @@ class ReadingNotes:
             lines.append("No tool was taken for a search; name them with --search-tool.")
         if self.ignored_files:
             lines.append(f"Ignored, as not logs: {_some([Path(file).name for file in self.ignored_files])}.")
+        if self.already_stored:
+            lines.append(f"Passed over {self.already_stored:,} that the store already held.")
+        if self.unused_options:
+            lines.append(f"Nothing in the logs is named by {_some(self.unused_options)}.")
         if self.skipped:
             rest = f" (the first {_MOST_SHOWN}; --json lists all)" if self.skipped > _MOST_SHOWN else ""
             lines.append(f"Skipped {self.skipped:,} bad record{'s' * (self.skipped > 1)}{rest}:")

@@ -24,7 +24,7 @@ class NotALog(InputError):
     """The file is whole, and something else: a licence, a schema, a table."""
 
 
-class Record(NamedTuple):
+class Record(msgspec.Struct, gc=False):
     position: int
     json: Json
     name: str | None = None
@@ -46,7 +46,7 @@ def json_records(source: Source, format: str | None, skip: Skip) -> Records:
         with blaming(source):
             unit, records = "record", _unpacked(documents.documents(source))
     probed: list[Record] = []
-    problem, suspect = None, False
+    found, problem, suspect = None, None, False
     for record in islice(records, _PROBED_RECORDS):
         probed.append(record)
         try:
@@ -59,15 +59,23 @@ def json_records(source: Source, format: str | None, skip: Skip) -> Records:
             return Records("openai", unit, _gathered(everything, chat.ID_KEYS, "messages", f"{source}: {unit}", skip))
         if rasa.is_event(value):
             return Records("rasa", unit, _gathered(everything, ["sender_id"], "events", f"{source}: {unit}", skip))
-        if found := format_of(value):
-            return Records(format or found, unit, everything)
-        suspect |= isinstance(value, dict) and not _SIGNS_OF_A_LOG.isdisjoint(key.strip().lower() for key in value)
+        found = format_of(value) or found
+        # A dialogue without turns could be in any of the formats that have them.
+        if found and (found != "plain" or (isinstance(value, dict) and value.get("turns"))):
+            break
+        suspect |= _resembles_dialogue(value)
+    if chosen := (format or found) if found or suspect else None:
+        return Records(chosen, unit, chain(probed, records))
     if problem:
         raise InputError(problem)
-    if format and suspect:
-        return Records(format, unit, chain(probed, records))
     unknown = f"{source}: JSON, but not a log in a format that auditor reads; see docs/formats.md"
     raise (InputError if suspect else NotALog)(unknown if probed else f"{source}: holds no dialogues")
+
+
+def _resembles_dialogue(value: object) -> bool:
+    """A report's `"turns": 12` is no sign of one."""
+    fields = value.items() if isinstance(value, dict) else ()
+    return any(key.strip().lower() in _SIGNS_OF_A_LOG and isinstance(field, list | str) for key, field in fields)
 
 
 def _unpacked(values: list[Json]) -> Iterator[Record]:

@@ -1,11 +1,15 @@
 """One tool call: its arguments as constraints, and what its result says about matches."""
 
 import ast
+import json
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from auditor.core.documents import BadRecord, parsed
 from auditor.logs.builder import MOST_MATCHES
@@ -15,6 +19,7 @@ _NOTHING_FOUND = re.compile(
     r"(?:sorry,? )?(?:(?:no|0) (?:\w+ ){0,4}(?:found|available|match\w*|results?)|nothing (?:was )?found)\b",
     re.IGNORECASE,
 )
+_UNPARSED_ROWS = msgspec.json.Decoder(list[msgspec.Raw])
 _MOST_LITERAL_CHARACTERS = 1 << 20
 
 # Keys are compared without case or underscores. A total comes before the count of one page.
@@ -59,6 +64,10 @@ def arguments_of(arguments: object) -> dict[str, Any]:
 
 def read_result(text: str | None, arguments: Mapping[str, Any], path: str | None = None) -> tuple[int | None, bool]:
     """The number of rows, None where the result doesn't say; and whether the call failed."""
+    if path is None and text and text.startswith("[{"):
+        # The usual result of a search. Its rows need only be counted.
+        with suppress(msgspec.DecodeError, RecursionError):
+            return len(_UNPARSED_ROWS.decode(text)), False
     value = _value_of(text or "")
     if isinstance(value, str):
         if _ERROR.match(value):
@@ -91,7 +100,7 @@ def _literal(text: str) -> Any:
     if len(text) <= _MOST_LITERAL_CHARACTERS:
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(text)
+                return parsed(json.dumps(ast.literal_eval(text), default=str).encode())
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             pass
     return text

@@ -2,7 +2,7 @@
 
 import tomllib
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -41,6 +41,14 @@ class Batch(NamedTuple):
 
     dialogues: pl.DataFrame
     turns: pl.DataFrame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Between processes, Arrow's own format is several times as fast as a pickled frame."""
+        return _from_arrow, tuple(frame.write_ipc(None).getvalue() for frame in self)
+
+
+def _from_arrow(*frames: bytes) -> Batch:
+    return Batch(*map(pl.read_ipc, frames))
 
 
 def conformed(frame: pl.DataFrame, table: str) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -17,7 +17,7 @@ _PROMPTS = ("system", "developer")
 _NOT_ATTRIBUTES = ("system", "instructions", "success")
 
 
-class _Call(NamedTuple):
+class _Call(msgspec.Struct, gc=False):
     turn: int
     tool: str | None
     arguments: dict[str, Any]
@@ -86,15 +86,22 @@ class _Transcript:
             failed = get("error") or get("is_error") or get("status") == "error"
             self._result(turn, get("tool_call_id") or get("id"), get("name") or get("tool_name"), content, failed)
             return
-        blocks = [block for block in content if type(block) is dict] if type(content) is list else ()
-        results = [block for block in blocks if "tool_use_id" in block]
-        text = _said(content) if type(content) is list else content
-        # Anthropic's API has results arrive as the user's message, though the user said nothing.
-        if text or not results or speaker != "user":
-            self._rows.append(Row(turn, speaker, act="prompt" if role in _PROMPTS else None, text=text))
+        row = Row(turn, speaker, "none", None, "prompt" if role in _PROMPTS else None, content)
+        if type(content) is list:
+            self._blocks(row, content)
+        else:
+            self._rows.append(row)
         for call in get("tool_calls") or ([message["function_call"]] if get("function_call") else ()):
             function = call.get("function") or call
-            self._call(turn, call.get("id"), function["name"], function.get("arguments", function.get("args")))
+            self._call(turn, call.get("id"), function.get("name"), function.get("arguments", function.get("args")))
+
+    def _blocks(self, row: Row, content: list[Any]) -> None:
+        turn, row.text = row.turn, _said(content)
+        blocks = [block for block in content if type(block) is dict]
+        results = [block for block in blocks if "tool_use_id" in block]
+        # Anthropic's API has results arrive as the user's message, though the user said nothing.
+        if row.text or not results or row.speaker != "user":
+            self._rows.append(row)
         for block in blocks:
             if str(block.get("type")).endswith("tool_use"):
                 self._call(turn, block.get("id"), block["name"], block.get("input"))
@@ -110,20 +117,22 @@ class _Transcript:
         if item["type"] == "function_call":
             self._call(turn, item.get("call_id"), item["name"], item.get("arguments"))
 
-    def _call(self, turn: int, call_id: object, tool: str, arguments: object) -> None:
+    def _call(self, turn: int, call_id: object, tool: object, arguments: object) -> None:
+        if not tool:
+            raise BadRecord("a call names no tool", f"turn {turn}")
         self._waiting.setdefault(str(call_id or ""), []).append(_Call(turn, str(tool), arguments_of(arguments)))
 
     def _answered(self, call_id: object, tool: str | None) -> _Call | None:
         """Ids can repeat or be absent, so a result answers the first fitting call of the latest message with one."""
-        calls = self._waiting.get(str(call_id or ""))
+        key = str(call_id or "")
+        if key in self._waiting and len(self._waiting[key]) == 1:
+            return self._waiting.pop(key)[0]
+        # Two ids that differ belong to different calls, but either side may have none.
+        keys = [key] if key in self._waiting else [""] if key else list(self._waiting)
+        calls = [(key, call) for key in keys for call in self._waiting.get(key, ())]
         if not calls:
-            # One side has no id. Two ids that differ belong to different calls.
-            calls = self._waiting.get("") if call_id else [call for held in self._waiting.values() for call in held]
-        fitting = [call for call in calls or () if call.tool == tool] or calls
-        if not fitting:
             return None
-        call = max(fitting, key=attrgetter("turn"))
-        key = next(key for key in (str(call_id or ""), *self._waiting) if call in self._waiting.get(key, ()))
+        key, call = max(calls, key=lambda waiting: (waiting[1].tool == tool, waiting[1].turn))
         self._waiting[key].remove(call)
         if not self._waiting[key]:
             del self._waiting[key]

@@ -21,8 +21,9 @@ _USUAL_NAMES = {
     "speaker": ("role",),
     "text": ("utterance", "message"),
 }
-_NO_VALUE = ("NA", "N/A", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
-_ROW, _OVERFLOWS = "\0row", "\0overflows"
+_NOT_SLOTS = frozenset(map(text.key, ["timestamp", "created_at", "column 1", "Unnamed: 0", "index"]))
+_NO_VALUE = ("", "NA", "N/A", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
+_STARTS_DIALOGUE = pl.col("position").diff().ne_missing(0)
 
 
 def own_columns(names: list[str], rename: Mapping[str, str]) -> dict[str, str]:
@@ -43,129 +44,114 @@ def resembles_log(own: Mapping[str, str]) -> bool:
 
 
 def batches(sheet: Sheet, own: Mapping[str, str], source: str, skip: Callable[[str], None]) -> Iterator[Batch]:
-    """A bad row takes its dialogue with it, since the rest would tell a different story."""
     for name in _NEEDED:
         require(name in own, f"{source}: no column is called {name}; say which it is with --rename COLUMN={name}")
-    slots = [name for name in sheet.cells.columns if name not in own.values()]
-    cells = sheet.cells.select(
-        *slots, *(pl.col(theirs).alias(f"\0{name}") for name, theirs in own.items())
-    ).with_columns(sheet.rows.alias(_ROW), sheet.overflows.alias(_OVERFLOWS))
-    cells = cells.with_columns(pl.lit(None, pl.String).alias(f"\0{name}") for name in _OWN if name not in own)
-    cells = cells.with_columns(pl.col(_ROW).min().over("\0dialogue_id").alias("\0position"))
-    if not cells["\0position"].is_sorted():
-        cells = cells.sort("\0position", maintain_order=True)
-    start, positions = 0, cells["\0position"].to_numpy()
-    while start < cells.height:
-        end = int(np.searchsorted(positions, positions[min(start + SHARD_ROWS, cells.height) - 1], "right"))
-        part = cells[start:end]
-        part = part.with_columns(as_text(part.drop(_ROW, _OVERFLOWS, "\0position")))
-        yield _batch(_checked(part, "turn" in own, source, skip), slots, source)
+    others = [name for name in sheet.cells.columns if name not in own.values() and text.key(name) not in _NOT_SLOTS]
+    # Slots go by number, so that none can be mistaken for a column made here.
+    slots = {f"slot {number}": name for number, name in enumerate(others)}
+    given = pl.DataFrame([sheet.cells[theirs].alias(name) for name, theirs in {**own, **slots}.items()])
+    places = given.select("dialogue_id", row=sheet.rows, overflows=sheet.overflows).with_row_index("index")
+    places = places.with_columns(position=pl.col("row").min().over("dialogue_id")).drop("dialogue_id")
+    places = places.sort("position", maintain_order=True)
+    start, positions = 0, places["position"].to_numpy()
+    while start < places.height:
+        end = int(np.searchsorted(positions, positions[min(start + SHARD_ROWS, places.height) - 1], "right"))
+        cells = as_text(given[places["index"][start:end]]).hstack(places[start:end])
+        cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in _OWN if name not in own)
+        optional = pl.col(*slots, "matches", "reward", "success", "domain")
+        cells = _typed(cells.with_columns(pl.when(~optional.is_in(_NO_VALUE)).then(optional)), "turn" in own)
+        yield _batch(_without_bad_dialogues(cells, source, skip), slots, source)
         start = end
 
 
-def _cell(name: str) -> pl.Expr:
-    return pl.col(f"\0{name}")
-
-
-def _given(cell: pl.Expr) -> pl.Expr:
-    return pl.when(~cell.is_in(["", *_NO_VALUE])).then(cell)
-
-
-def _checked(cells: pl.DataFrame, has_turns: bool, source: str, skip: Callable[[str], None]) -> pl.DataFrame:
-    """The rows of good dialogues in order, with the format's own columns in their types."""
+def _typed(cells: pl.DataFrame, has_turns: bool) -> pl.DataFrame:
+    """In order, with the format's own columns in their types, and each bad row's `problem`."""
 
     def number(name: str) -> pl.Expr:
-        return _cell(name).cast(pl.Float64, strict=False)
+        value = pl.col(name).cast(pl.Float64, strict=False)
+        return pl.when(value.is_finite()).then(value)
 
-    def word(name: str, meanings: Mapping[str, object]) -> pl.Expr:
-        spellings = cells[f"\0{name}"].unique().drop_nulls()
-        return _cell(name).replace_strict({it: meanings.get(it.strip().lower()) for it in spellings}, default=None)
+    def word(name: str, meanings: Mapping[str, object], kind: type[pl.DataType]) -> pl.Expr:
+        spellings = {spelling: meanings.get(text.key(spelling)) for spelling in cells[name].unique().drop_nulls()}
+        return pl.col(name).replace_strict(spellings, default=None, return_dtype=kind)
 
-    cells = cells.with_columns(_given(_cell(name)) for name in ("matches", "reward", "success", "domain"))
-    whole = number("matches").is_between(0, MOST_MATCHES) & (number("matches") % 1 == 0)
+    count = number("matches")
     typed = {
-        "turn": (pl.when(number("turn").is_finite()).then(number("turn")) if has_turns else pl.col(_ROW), "a number"),
-        "speaker": (word("speaker", SPEAKER_NAMES).cast(pl.String), "user or system"),
-        "matches": (pl.when(whole).then(number("matches")), "a whole number from 0"),
-        "reward": (pl.when(number("reward").is_finite()).then(number("reward")), "a number"),
-        "success": (word("success", TRUTHS).cast(pl.Boolean), "true, false or empty"),
+        "turn": (number("turn") if has_turns else pl.col("row"), "a number"),
+        "speaker": (word("speaker", SPEAKER_NAMES, pl.String), "user or system"),
+        "matches": (pl.when(count.is_between(0, MOST_MATCHES), count % 1 == 0).then(count), "a whole number from 0"),
+        "reward": (number("reward"), "a number"),
+        "success": (word("success", TRUTHS, pl.Boolean), "true, false or empty"),
     }
-    cells = cells.with_columns(value.alias(f"\0{name} typed") for name, (value, _) in typed.items())
-    cells = cells.sort("\0position", "\0turn typed", maintain_order=True)
-    needed = (*_NEEDED, "turn") if has_turns else _NEEDED
-    problems = [(pl.col(_OVERFLOWS), pl.lit(OVERFLOW))]
-    problems += [(_cell(name).is_null(), pl.lit(f"it has no `{name}`")) for name in needed]
-    problems += [
-        (_cell(name).is_not_null() & _cell(f"{name} typed").is_null(), f"`{name}` must be {rule}, not " + _cell(name))
-        for name, (_, rule) in typed.items()
-    ]
-    repeats = ~pl.struct("\0position", "\0turn typed", "\0speaker typed", "\0domain").is_first_distinct()
-    problems.append((repeats, pl.format("dialogue {} has turn {} twice", _cell("dialogue_id"), _cell("turn"))))
-    bad = cells.with_columns(pl.any_horizontal(test for test, _ in problems).alias("\0bad"))
-    if bad["\0bad"].any():
-        bad = bad.with_columns(pl.coalesce(pl.when(test).then(why) for test, why in problems).alias("\0why"))
-        bad = (
-            bad.filter("\0bad")
-            .sort(_ROW)
-            .filter(_cell("position").is_first_distinct() | _cell("dialogue_id").is_null())
-        )
-        for row, why in bad.select(_ROW, "\0why").iter_rows():
-            skip(f"{source}: row {row}: {why[:120]}")
-        cells = cells.filter(~_cell("position").is_in(bad["\0position"].implode()))
-    return cells.with_columns(_cell(f"{name} typed").alias(f"\0{name}") for name in typed)
-
-
-def _batch(cells: pl.DataFrame, slots: list[str], source: str) -> Batch:
     cells = cells.with_columns(
-        *(_given(pl.nth(cells.get_column_index(slot))) for slot in slots),
-        _cell("position").rle_id().alias("\0dialogue"),
+        *(value.alias(name) for name, (value, _) in typed.items()), pl.col(*typed).name.prefix("written ")
     )
+    cells = cells.sort("position", "turn", maintain_order=True)
+    missing = {"dialogue_id": "dialogue_id", "speaker": "written speaker"} | (
+        {"turn": "written turn"} if has_turns else {}
+    )
+    problems = [(pl.col("overflows"), pl.lit(OVERFLOW))]
+    problems += [(pl.col(column).is_null(), pl.lit(f"it has no `{name}`")) for name, column in missing.items()]
+    for name, (_, rule) in typed.items():
+        written = pl.col(f"written {name}")
+        problems.append((written.is_not_null() & pl.col(name).is_null(), f"`{name}` must be {rule}, not " + written))
+    if cells.select((~_STARTS_DIALOGUE & (pl.col("turn").diff() == 0)).any()).item():
+        repeats = ~pl.struct("position", "turn", "speaker", "domain").is_first_distinct()
+        problems.append((repeats, pl.format("dialogue {} has turn {} twice", "dialogue_id", "written turn")))
+    if not cells.select(pl.any_horizontal(test for test, _ in problems).any()).item():
+        return cells.with_columns(problem=pl.lit(None, pl.String))
+    return cells.with_columns(problem=pl.coalesce(pl.when(test).then(why) for test, why in problems))
+
+
+def _without_bad_dialogues(cells: pl.DataFrame, source: str, skip: Callable[[str], None]) -> pl.DataFrame:
+    """A bad row takes its dialogue with it, since the rest would tell a different story."""
+    bad = cells.drop_nulls("problem").sort("row")
+    for row, problem in bad["row", "problem"].iter_rows():
+        skip(f"{source}: row {row}: {problem[:120]}")
+    return cells.filter(~pl.col("position").is_in(bad["position"].implode())) if bad.height else cells
+
+
+def _batch(cells: pl.DataFrame, slots: Mapping[str, str], source: str) -> Batch:
+    cells = cells.with_columns(dialogue=pl.col("position").rle_id())
     # Some logs number exchanges, so that a question and its answer share a number.
-    step = pl.struct("\0dialogue", "\0turn", "\0speaker").rle_id()
-    starts = _cell("dialogue").diff().ne_missing(0)
-    columns = [pl.nth(cells.get_column_index(slot)) for slot in slots]
-    filled = pl.any_horizontal(*(column.is_not_null() for column in columns), False)
+    moves_on = _STARTS_DIALOGUE | (pl.col("turn").diff() != 0) | (pl.col("speaker") != pl.col("speaker").shift())
+    step = moves_on.cum_sum()
     # A speaker whose rows are all blank is not clearing the state; it is logged only for the other.
-    speaks = filled.any().over("\0speaker")
-    domain = _cell("domain")
-    if cells["\0domain"].null_count() not in (0, cells.height):
-        domain = pl.coalesce(domain.forward_fill(), domain.backward_fill()).over("\0dialogue")
+    filled = pl.any_horizontal(False, *(pl.col(slot).is_not_null() for slot in slots))
+    speakers = cells.select(pl.col("speaker").filter(filled).unique()).to_series()
+    domain = pl.col("domain")
+    if cells["domain"].null_count() not in (0, cells.height):
+        domain = domain.forward_fill().backward_fill().over("dialogue")
     turns = cells.select(
-        *(_cell(name).alias(name) for name in ("dialogue", "speaker", "text", "act", "matches", "reward")),
-        turn=step - pl.when(starts).then(step).forward_fill(),
-        domain=domain,
-        effect=pl.when(speaks).then(pl.lit("replace")).otherwise(pl.lit("update")),
+        *("dialogue", "speaker", "text", "act", "matches", "reward", domain),
+        turn=step - pl.when(_STARTS_DIALOGUE).then(step).forward_fill(),
+        effect=pl.when(pl.col("speaker").is_in(list(speakers))).then(pl.lit("replace")).otherwise(pl.lit("update")),
     )
-    dialogues = cells.group_by(dialogue=_cell("dialogue"), maintain_order=True).agg(
-        dialogue_id=_cell("dialogue_id").first(),
-        position=_cell("position").first(),
-        success=_cell("success").drop_nulls().last(),
+    dialogues = cells.group_by("dialogue", maintain_order=True).agg(
+        pl.col("dialogue_id", "position").first(), pl.col("success").last(ignore_nulls=True)
     )
     if slots:
-        turns = turns.with_columns(state=_states(cells.select(columns)))
-        # A column such as `policy` describes the dialogue; it is kept to group by as well.
-        steady = [
-            column
-            for column in columns
-            if cells.select((starts | (column == column.shift())).fill_null(False).all()).item()
-        ]
-        if steady:
-            dialogues = dialogues.with_columns(
-                cells.filter(starts).select(attributes=pl.struct(steady).struct.json_encode())
-            )
+        turns = turns.with_columns(state=_states(cells.select(*slots), list(slots.values())))
+        # A column that never changes within a dialogue, such as `policy`, is kept to group by as well.
+        stays = cells.select(
+            (_STARTS_DIALOGUE | pl.col(slot).eq_missing(pl.col(slot).shift())).all().alias(slot) for slot in slots
+        )
+        if steady := [pl.col(slot).alias(name) for slot, name in slots.items() if stays[slot].item()]:
+            attributes = cells.filter(_STARTS_DIALOGUE).select(attributes=pl.struct(steady).struct.json_encode())
+            dialogues = dialogues.hstack(attributes)
     return Batch(dialogues.with_columns(source=pl.lit(source)), with_parts(turns))
 
 
-def _states(slots: pl.DataFrame) -> pl.Series:
-    filled = slots.select(pl.all().is_not_null()).to_numpy(order="c")
+def _states(cells: pl.DataFrame, names: list[str]) -> pl.Series:
+    filled = cells.select(pl.all().is_not_null()).to_numpy(order="c")
     rows, columns = np.nonzero(filled)
-    values = pl.concat([column.alias("value") for column in slots], rechunk=True).gather(columns * slots.height + rows)
-    pairs = pl.DataFrame([pl.Series("slot", slots.columns).gather(columns), values]).to_struct()
-    return grouped(pairs, filled.sum(axis=1))
+    values = pl.concat([column.alias("value") for column in cells], rechunk=True).gather(columns * cells.height + rows)
+    return grouped(pl.DataFrame([pl.Series("slot", names).gather(columns), values]).to_struct(), filled.sum(axis=1))
 
 
 def contents(batch: Batch) -> list[bytes]:
     """Each dialogue, spelled out."""
     rows = batch.turns.select("dialogue", row=pl.struct(pl.exclude("dialogue")).struct.json_encode())
     turns = rows.group_by("dialogue", maintain_order=True).agg(pl.col("row").str.join())["row"]
-    return (batch.dialogues["dialogue_id"] + turns).cast(pl.Binary).to_list()
+    about = batch.dialogues.select(pl.struct("dialogue_id", "success").struct.json_encode()).to_series()
+    return (about + turns).cast(pl.Binary).to_list()

@@ -22,7 +22,7 @@ def _rows(log: list[dict[str, Any]]) -> Iterator[Row]:
     states = States()
     for turn, utterance in enumerate(log):
         speaker = "system" if turn % 2 else "user"
-        yield from spoken(turn, speaker, utterance["text"], _acts(utterance.get("dialog_act") or {}))
+        yield from spoken(turn, speaker, utterance.get("text"), _acts(utterance.get("dialog_act") or {}))
         yield from states.rows(turn, speaker, {name: slots["semi"] for name, slots in utterance["metadata"].items()})
 
 

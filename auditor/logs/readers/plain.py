@@ -12,7 +12,7 @@ _SPEAKERS = ("user", "system")
 
 
 def recognises(record: Any) -> bool:
-    return isinstance(record, dict) and "turns" in record
+    return isinstance(record, dict) and isinstance(record.get("turns"), list)
 
 
 def dialogues(record: Any) -> Iterator[Dialogue]:
@@ -43,7 +43,9 @@ def _rows(turns: list[Any], domain: str | None) -> list[Row]:
             request = _names(request, at)
         if matches is not None and not (type(matches) is int and 0 <= matches <= MOST_MATCHES):
             matches = _count(matches, at)
-        if reward is not None and type(reward) is not float:
+        if type(reward) is int and abs(reward) <= MOST_MATCHES:
+            reward = float(reward)
+        elif reward is not None and type(reward) is not float:
             reward = _number(reward, "`reward` must be a number", at)
         # A turn that names no domain stays in the one that the dialogue is in.
         domain = get("domain") or domain

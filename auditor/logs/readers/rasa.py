@@ -6,8 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from auditor.core.files import quoted, table_names
+from auditor.domain import text
 from auditor.logs.builder import MOST_MATCHES, Dialogue, Row
 
+_KINDS = {
+    text.key(kind): kind
+    for kind in ("user", "bot", "action", "slot", "reset_slots", "restart", "session_started", "rewind", "undo")
+}
 _BOOKKEEPING = ("requested_slot", "session_started_metadata", "session_start_metadata", "flow_hashes", "dialogue_stack")
 _RESULT_SLOTS = ("matches", "results", "search_results")
 _SENDER_COLUMNS = ("sender_id", "conversation_id")
@@ -28,9 +33,10 @@ def dialogues(record: Any) -> Iterator[Dialogue]:
     """One for each session in which something was said, and at least one."""
     sessions = [_Session()]
     for event in record["events"]:
-        if event["event"] == "session_started" and sessions[-1].rows:
+        kind = _KINDS.get(text.key(event["event"]))
+        if kind == "session_started" and sessions[-1].rows:
             sessions.append(_Session())
-        sessions[-1].apply(event)
+        sessions[-1].apply(kind, event)
     sender = record.get("sender_id", record.get("conversation_id"))
     for number, session in enumerate(sessions, 1):
         if number == 1 or session.rows:
@@ -45,8 +51,7 @@ class _Session:
         self._slots: dict[str, Any] = {}
         self._before: dict[str, list[dict[str, Any]]] = {"user": [], "action": []}
 
-    def apply(self, event: dict[str, Any]) -> None:
-        kind = event["event"]
+    def apply(self, kind: str | None, event: dict[str, Any]) -> None:
         if kind in self._before:
             self._before[kind].append(self._slots)
         if kind == "user":

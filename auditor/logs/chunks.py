@@ -1,0 +1,106 @@
+"""A chunk of records, of one file or many, to a batch. Chunks need nothing from each other, so any process will do."""
+
+import gc
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.core.documents import BadRecord, Json, parsed
+from auditor.core.errors import first_line
+from auditor.logs.builder import Dialogue, batch_of
+from auditor.logs.readers import Reader
+from auditor.logs.records import Record
+from auditor.logs.tables import Batch
+
+Digests = NDArray[np.uint64]
+
+
+class Converted(NamedTuple):
+    batch: Batch
+    is_chat: bool
+    """Its searches are still to be told from its other calls."""
+    digests: Digests
+    """For each dialogue, if asked for: equal when the same one is read again."""
+    problems: tuple[str, ...] = ()
+    """The bad records, which are not in the batch."""
+
+
+class Piece(NamedTuple):
+    """Records of one file."""
+
+    source: str
+    format: str
+    unit: str
+    reader: Reader
+    opening: int
+    """The digest of the file's first record."""
+    records: list[Record]
+
+
+@dataclass
+class Chunk:
+    is_chat: bool
+    pieces: list[Piece] = field(default_factory=list)
+    size: int = 0
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them would take a third of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
+def convert_chunk(chunk: Chunk, with_digests: bool) -> Converted:
+    dialogues: list[Dialogue] = []
+    problems, digests = [], []
+    for piece in chunk.pieces:
+        for record in piece.records:
+            try:
+                found = list(piece.reader(parsed(record.json)))
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                problems.append(_problem(piece, record, error))
+                continue
+            for dialogue in found:
+                dialogue.source, dialogue.position = piece.source, record.position
+                if dialogue.dialogue_id is None:
+                    dialogue.dialogue_id = record.name
+                if with_digests:
+                    digests.append(_digest(dialogue, record, piece))
+            dialogues += found
+    return Converted(batch_of(dialogues), chunk.is_chat, np.array(digests, np.uint64), tuple(problems))
+
+
+def digest_of(content: Json, context: object = "") -> int:
+    hashed = hashlib.sha256(content)
+    hashed.update(str(context).encode())
+    return int.from_bytes(hashed.digest()[:8])
+
+
+def _digest(dialogue: Dialogue, record: Record, piece: Piece) -> int:
+    """Two people can have the very same exchange, so one without an id is known by its place in its file as well."""
+    # A Rasa tracker grows by whole sessions, and each is a dialogue.
+    content = msgspec.json.encode(dialogue.rows) if piece.format == "rasa" else record.json
+    return digest_of(
+        content, (piece.opening, record.position) if dialogue.dialogue_id is None else dialogue.dialogue_id
+    )
+
+
+def _problem(piece: Piece, record: Record, error: Exception) -> str:
+    place = f"dialogue {record.name}" if record.name else f"{piece.unit} {record.position}"
+    if isinstance(error, BadRecord):
+        return f"{piece.source}: {', '.join(filter(None, [place, error.inside]))}: {error}"
+    cause = f"it lacks `{error.args[0]}`" if isinstance(error, KeyError) else first_line(error)
+    return f"{piece.source}: {place}: not a dialogue in the {piece.format} format ({cause})"

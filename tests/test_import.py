@@ -1,0 +1,118 @@
+import gzip
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+from conftest import ROOT
+from making import call, read_logs, user, write_chat, write_log, write_tracker_store
+
+import auditor
+from auditor import InputError
+
+EXAMPLES = ROOT / "examples/formats"
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_store_holds_what_the_files_do_and_takes_them_once(tmp_path):
+    logs = sorted(set(EXAMPLES.iterdir()) - {EXAMPLES / "restaurants.csv"})
+    added = [auditor.import_logs(log, tmp_path / "store").dialogues for log in logs]
+    (tmp_path / "copy.jsonl.gz").write_bytes(gzip.compress((EXAMPLES / "plain.jsonl").read_bytes()))
+    again = auditor.import_logs([EXAMPLES, tmp_path / "copy.jsonl.gz"], tmp_path / "store")
+    assert (again.dialogues, again.reading.already_stored, again.total_dialogues) == (0, sum(added) + 2, sum(added))
+    (dialogues, turns, notes), direct = read_logs(tmp_path / "store"), read_logs(EXAMPLES)
+    assert (dialogues.equals(direct[0]), turns.equals(direct[1]), notes.search_tools) == (
+        True,
+        True,
+        direct[2].search_tools,
+    )
+    keys = duckdb.sql(f"SELECT count(DISTINCT dialogue) FROM '{tmp_path}/store/dialogues/*.parquet'").fetchall()
+    assert keys == [(sum(added),)]
+
+
+def test_a_log_that_grew_adds_only_its_new_dialogues(tmp_path):
+    same, other = [call("find", {"to": "Oslo"}, [])], [call("find", {"to": "Rome"}, [])]
+    for name, dialogues, added in [
+        ("a", [same, same], 2),
+        ("a", [same, same, other, same], 2),
+        ("b", [other, same], 2),
+    ]:
+        assert (
+            auditor.import_logs(write_chat(tmp_path / f"{name}.jsonl", *dialogues), tmp_path / "s").dialogues == added
+        )
+    assert auditor.detect(tmp_path / "s").summary.dead_ends == 6
+    for rows in ([(1, "a", {"event": "user"})], [(2, "a", {"event": "session_started"}), (3, "a", {"event": "user"})]):
+        assert auditor.import_logs(write_tracker_store(tmp_path / "rasa.db", rows), tmp_path / "r").dialogues == 1
+
+
+def test_a_store_carries_one_table(tmp_path):
+    table = EXAMPLES / "restaurants.csv"
+    auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path / "store", db=table)
+    auditor.import_logs(EXAMPLES / "rasa.json", tmp_path / "store")
+    auditor.import_logs(EXAMPLES / "convlab.json", tmp_path / "store", db=table)
+    assert auditor.detect(tmp_path / "store").summary.dead_ends == 3
+    with pytest.raises(InputError, match="carries another table"):
+        auditor.import_logs(EXAMPLES / "flat.csv", tmp_path / "store", domain="stays")
+
+
+def test_logs_beside_their_store_count_once(tmp_path):
+    shutil.copy(EXAMPLES / "openai.jsonl", tmp_path)
+    auditor.import_logs(tmp_path, tmp_path / "store")
+    write_chat(tmp_path / "later.jsonl", [])
+    dialogues, _, notes = read_logs(tmp_path)
+    assert (dialogues.height, notes.already_stored) == (3, 2)
+
+
+def test_stores_merge(tmp_path):
+    before = auditor.detect(ROOT / "examples/logs")
+    added = [auditor.import_logs(ROOT / "examples/logs", tmp_path / "store").dialogues for _ in range(2)]
+    assert added == [before.summary.dialogues, 0]
+    assert auditor.detect(tmp_path / "store").findings.equals(before.findings)
+
+
+def test_a_failed_import_changes_nothing(tmp_path):
+    auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path / "store")
+    before = contents(tmp_path / "store")
+    (tmp_path / "bad.jsonl").write_text('{"turns": []}\n{"tur')
+    with pytest.raises(InputError, match="line 2"):
+        auditor.import_logs([EXAMPLES / "openai.jsonl", tmp_path / "bad.jsonl"], tmp_path / "store")
+    with pytest.raises(InputError, match="holds other files"):
+        auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path)
+    assert contents(tmp_path / "store") == before
+
+
+@pytest.mark.parametrize("renames", [0, 1])
+def test_a_killed_import_loses_nothing(tmp_path, renames):
+    auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path / "store")
+    dies = f"""
+import auditor, os, pathlib
+left, rename = iter(range({renames})), pathlib.Path.rename
+pathlib.Path.rename = lambda *paths: os._exit(9) if next(left, None) is None else rename(*paths)
+auditor.import_logs({str(EXAMPLES / "rasa.json")!r}, "store")
+"""
+    assert subprocess.run([sys.executable, "-c", dies], cwd=tmp_path, check=False).returncode == 9
+    imported = auditor.import_logs(EXAMPLES / "rasa.json", tmp_path / "store")
+    assert (imported.dialogues, imported.total_dialogues) == (1, 3)
+
+
+def test_imports_at_the_same_time_all_arrive(tmp_path):
+    logs = [write_log(tmp_path / f"{number}.jsonl", [user(stars=number)]) for number in range(4)]
+    with ThreadPoolExecutor(8) as threads:
+        added = list(threads.map(lambda log: auditor.import_logs(log, tmp_path / "store").dialogues, logs * 2))
+    assert sum(added) == read_logs(tmp_path / "store")[0].height == 4
+
+
+def test_the_command(cli, tmp_path):
+    shutil.copy(EXAMPLES / "openai.jsonl", tmp_path)
+    assert (
+        cli("import", ".", "--out", "s").out
+        == "Added 2 dialogues (10 turns) to s.\nTaken for searches: find_restaurants.\n"
+    )
+    assert cli("import", ".", "--out", "s", "--json").json.items() >= {"dialogues": 0, "already_stored": 2}.items()
+    assert cli("import", "openai.jsonl", "--out", "s", "--overwrite", "--json").json["total_dialogues"] == 2
+    assert "Taken for searches: find_restaurants." in cli("detect", "s").out
