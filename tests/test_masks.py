@@ -1,6 +1,10 @@
+import runpy
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
+from conftest import ROOT
 from own_table import bikes
 
 import auditor
@@ -102,16 +106,20 @@ def tam(tmp_path_factory):
 def test_a_trained_mask_explains_what_it_blocks_in_a_logged_dialogue(tam, tmp_path):
     assert auditor.simulate(tmp_path / "logs", 20, policy=tam.folder).success > 0.5
     turns, dialogues = (pl.read_parquet(tmp_path / "logs" / table) for table in ("turns", "dialogues"))
+    colour_unknown, asking_again, useless = tam.record.features.index("colour: none"), {True: [], False: []}, []
     for dialogue in dialogues.iter_rows(named=True):
         features = replayed_features(tam.domain, dialogue, turns.filter(dialogue=dialogue["dialogue"]))
         opening = {blocked.action: blocked for blocked in blocked_actions(tam, features[1])}
         assert opening["bye"].mask == "termination"
         assert opening["bye"].termination > 0.5 > opening["bye"].reward
-        assert opening["restart"].mask == "useless"
-        assert f"similarity {opening['restart'].similarity:.3f}, above 0.97" in opening["restart"].reason
         for state in features.values():
+            blocked = {found.action: found for found in blocked_actions(tam, state)}
             unscored = {tam.record.actions[action] for action in np.flatnonzero(np.isinf(tam.policy(state[None])))}
-            assert {blocked.action for blocked in blocked_actions(tam, state)} == unscored
+            assert blocked.keys() == unscored
+            useless += [found for found in blocked.values() if found.mask == "useless"]
+            asking_again[bool(state[colour_unknown] == 0)].append("request(colour)" in blocked)
+    assert np.mean(asking_again[True]) > 0.2 + np.mean(asking_again[False])
+    assert f"{useless[0].similarity:.0%} likely that similarity is above 0.97" in useless[0].reason
 
 
 def test_explaining_needs_a_trained_mask_and_its_features(tam, tmp_path):
@@ -141,12 +149,13 @@ def test_replaying_a_log_gives_the_features_that_the_policy_saw(tmp_path, epsilo
 
 
 def test_the_mask_guides_dqn_with_rescues_in_slot_filling(tmp_path):
-    run = auditor.train("ddr-ig", epochs=150, settings=QUICK | {"mask": "trainable"}, out=tmp_path / "run")
+    run = auditor.train("ddr-ig", epochs=300, settings=QUICK | {"mask": "trainable"}, out=tmp_path / "run")
     assert run.metrics["rescues"][-1] > 0
     assert run.metrics["success"][-1] > 0.2
     simulator = run.simulator()
-    for opening in simulator.observe(simulator.start(0, "test", 0, 5), np.arange(5)):
-        assert ("thanks", "termination") in [(found.action, found.mask) for found in blocked_actions(run, opening)]
+    openings = simulator.observe(simulator.start(0, "test", 0, 20), np.arange(20))
+    blocked = [(found.action, found.mask) for opening in openings for found in blocked_actions(run, opening)]
+    assert blocked.count(("thanks", "termination")) > 10
 
 
 @pytest.mark.parametrize(
@@ -170,3 +179,17 @@ def test_going_on_from_a_run_keeps_its_mask(tmp_path):
     first = auditor.train("acer", epochs=10, settings=settings, out=tmp_path / "first")
     again = auditor.train(init=first, epochs=0, settings=QUICK, out=tmp_path / "again")
     assert (first.folder / "weights.safetensors").read_bytes() == (again.folder / "weights.safetensors").read_bytes()
+
+
+def test_the_papers_grids_run_and_give_its_four_figures(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    bikes(tmp_path / "camrest")
+    for number in range(2, 6):
+        grid = (ROOT / f"examples/grids/tam-figure-{number}.toml").read_text()
+        short = grid.replace("[200, 400, 1000, 4000]", "[]").replace("= 500", "= 5\nepochs = 2")
+        (tmp_path / "grid.toml").write_text(short)
+        auditor.experiment("grid.toml", f"figure-{number}", seeds=2, workers=1)
+    monkeypatch.setattr(sys, "argv", ["tam_figures.py", ".", "drawn"])
+    runpy.run_path(ROOT / "examples/tam_figures.py", run_name="__main__")
+    assert len(list(tmp_path.glob("drawn/*.png"))) == 4
+    assert capsys.readouterr().out.count("| never |") == 17

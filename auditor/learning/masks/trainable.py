@@ -46,7 +46,7 @@ class TrainableMask(Mask):
         self._features = np.zeros((settings.replay_capacity, len(problem.features)), np.float32)
         self._actions = np.zeros(settings.replay_capacity, np.int64)
         self._outcomes = np.zeros((settings.replay_capacity, len(SIGNALS)), np.float32)
-        self._added, self._best_reward = 0, 1e-6
+        self._added, self._dialogues, self._best_reward = 0, 0, 1e-6
 
     def signals(self, features: Floats) -> Signals:
         outputs, settings = self._predict(features), self._settings
@@ -75,7 +75,9 @@ class TrainableMask(Mask):
     def end_dialogue(self, dialogue: Dialogue) -> None:
         self._store(dialogue.turns)
         held, settings = min(self._added, len(self._actions)), self._settings
-        for places in self._random.integers(held, size=(settings.updates, settings.batch_size)):
+        self._dialogues += 1
+        updates = max(1, round(settings.updates * min(1, settings.scarce_dialogues / self._dialogues)))
+        for places in self._random.integers(held, size=(updates, settings.batch_size)):
             activations = self.network.forward(self._features.take(places, axis=0))
             outputs = activations[-1].reshape(self._shape)
             gradients = np.zeros_like(outputs)

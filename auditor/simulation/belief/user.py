@@ -149,8 +149,6 @@ def _follow_up(task: Task, state: State, naming: int) -> None:
 @inner
 def _weigh_offer(task: Task, state: State) -> None:
     row, told, name = state[SYSTEM_ROW], state[SYSTEM_SLOTS], task.constraints
-    if row != state[VENUE]:
-        state[ANSWERED], state[VENUE] = 0, NOTHING
     answers = told >> (name + 1) != 0 and state[CHOSEN] != NOTHING
     if row == state[REJECTED] or (answers and task.cells[name, row] != task.cells[name, state[CHOSEN]]):
         _correct(task, state, REQALTS if row == state[REJECTED] else INFORM, name)
@@ -223,7 +221,10 @@ def reply(task: Task, state: State) -> None:
     act, slots = state[SYSTEM_ACT], state[SYSTEM_SLOTS]
     claims = act in (layout.VERIFY, layout.OFFER, layout.NO_MATCH, layout.NO_MORE)
     wrong = _fails_goal(task, state, slots, state[SYSTEM_ROW]) if claims else 0
-    if _loses_patience(task, state):
+    leaves = _loses_patience(task, state)
+    if act == layout.OFFER and state[SYSTEM_ROW] != state[VENUE] and not leaves:
+        state[ANSWERED], state[VENUE] = 0, NOTHING
+    if leaves:
         state[AGENDA_SIZE] = 0
     elif act == layout.SILENCE:
         return
