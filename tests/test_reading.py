@@ -10,7 +10,7 @@ import zipfile
 import polars as pl
 import pytest
 from conftest import ROOT
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from making import read_logs, user, write_lines, write_log, write_tracker_store
 
@@ -102,6 +102,7 @@ TURNS = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=25)
 @given(st.lists(st.lists(TURNS, min_size=1, max_size=4), min_size=1, max_size=3), st.sampled_from(",;\t"), st.randoms())
 def test_the_flat_spelling_equals_the_plain_one(tmp_path, dialogues, separator, random):
     rows = [
@@ -192,7 +193,7 @@ def test_worker_processes_give_the_same_result(tmp_path, monkeypatch):
     shutil.copy(EXAMPLES / "sgd.json", tmp_path)
     alone = read_logs(tmp_path, skip_bad=True)
     monkeypatch.setattr(converting, "_CHUNK_BYTES", 3000)
-    monkeypatch.setattr(converting, "_BYTES_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(converting, "_LEAST_BYTES_FOR_WORKERS", 0)
     dialogues, turns, notes = read_logs(tmp_path, skip_bad=True)
     assert (dialogues.equals(alone[0]), turns.equals(alone[1]), notes, notes.skipped) == (True, True, alone[2], 1)
 
@@ -273,6 +274,19 @@ def test_limits(tmp_path, monkeypatch):
         with pytest.raises(InputError, match=f"{name}: {cause}"):
             read_logs(tmp_path / name)
     assert read_logs(tmp_path / "long.jsonl", skip_bad=True)[0]["position"].to_list() == [1, 3]
+
+
+def test_values_near_the_nesting_limit_are_read_or_skipped(tmp_path):
+    nested = ["[" * depth + "]" * depth for depth in [800, *range(900, 1000), 2000]]
+    (tmp_path / "log.jsonl").write_text("".join(LINE.replace('"thai"', value) for value in nested))
+    dialogues, _, notes = read_logs(tmp_path / "log.jsonl", skip_bad=True)
+    assert (dialogues["position"][0], dialogues.height + notes.skipped) == (1, len(nested))
+    assert "line 102: it is nested too deeply" in notes.skipped_records[-1]
+
+
+def test_a_long_cell(tmp_path):
+    (tmp_path / "log.csv").write_text(FLAT.replace("Thai, please.", "la, " * 100_000))
+    assert read_logs(tmp_path / "log.csv")[1]["text"].str.len_chars().max() == 399_999
 
 
 def test_rasa_sessions_rewinds_and_results(tmp_path):

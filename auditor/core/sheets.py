@@ -12,9 +12,12 @@ import polars as pl
 from auditor.core.errors import blaming, require
 from auditor.core.files import Source
 
+OVERFLOW = "it has more cells than the header; put quotes around a value that holds the separator"
+
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 1 << 18
+_SAMPLE_CHARACTERS = 100_000
+"""Less than the longest cell that the csv module takes."""
 
 
 class Layout(NamedTuple):
@@ -93,6 +96,3 @@ def read_sheet(source: Source, layout: Layout) -> Sheet:
     used = [place for place in own if place in named or kept[place].null_count() < kept.height]
     overflows = kept.select(pl.any_horizontal(pl.col(beyond).is_not_null())).to_series()
     return Sheet(kept.select(pl.col(place).alias(named.get(place, place)) for place in used), kept["row"], overflows)
-
-
-OVERFLOW = "it has more cells than the header; put quotes around a value that holds the separator"

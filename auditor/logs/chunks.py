@@ -64,12 +64,22 @@ def _without_collection() -> Iterator[None]:
 
 @_without_collection()
 def convert_chunk(chunk: Chunk, with_digests: bool) -> Converted:
+    try:
+        return _converted(chunk, with_digests, try_each=False)
+    except RecursionError:
+        # A value can be just shallow enough to parse, and too deep to write as text.
+        return _converted(chunk, with_digests, try_each=True)
+
+
+def _converted(chunk: Chunk, with_digests: bool, try_each: bool) -> Converted:
     dialogues: list[Dialogue] = []
     problems, digests = [], []
     for piece in chunk.pieces:
         for record in piece.records:
             try:
                 found = list(piece.reader(parsed(record.json)))
+                if try_each:
+                    batch_of(found)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 problems.append(_problem(piece, record, error))
                 continue

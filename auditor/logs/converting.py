@@ -20,10 +20,11 @@ from auditor.logs.readers import flat, reader_for, usual_name
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.records import NotALog, Records, json_records, sqlite_records
 
-_CHUNK_BYTES = 2 << 20
-"""Parsed, this much still fits a processor's cache."""
-_BYTES_BEFORE_WORKERS = 16 << 20
-"""A smaller job is done before worker processes would have started."""
+_CHUNK_BYTES = 4 << 20
+"""Larger chunks fall out of the processor's cache; smaller ones pay too often for making frames."""
+_LEAST_BYTES_FOR_WORKERS = 96 << 20
+"""A smaller job gains less than it takes to start them."""
+_USUAL_EXPANSION = 10
 _MOST_WORKERS = 8
 _OTHER_ARCHIVES = (".tar", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".7z")
 
@@ -43,7 +44,8 @@ class Converter:
 
     def convert(self, sources: list[Source], with_digests: bool) -> Iterator[Converted]:
         self._with_digests = with_digests
-        for converted in _in_order(self._jobs(sources), with_digests):
+        run = _on_workers if _is_worth_workers(sources) else _here
+        for converted in run(self._jobs(sources), with_digests):
             if isinstance(converted, str):
                 self._skip(converted)
                 continue
@@ -143,14 +145,14 @@ class Converter:
             yield Converted(batch, False, np.array([digest_of(content) for content in contents], np.uint64))
 
 
-def _in_order(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
-    """Convert the chunks among `jobs`: the first few here, and any more on every core."""
-    converted = 0
-    for job in jobs:
-        converted += job.size if isinstance(job, Chunk) else 0
-        yield convert_chunk(job, with_digests) if isinstance(job, Chunk) else job
-        if converted > _BYTES_BEFORE_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon:
-            yield from _on_workers(jobs, with_digests)
+def _is_worth_workers(sources: list[Source]) -> bool:
+    paths = {source.path for source in sources if source.named_kind not in ("csv", "parquet")}
+    size = sum(path.stat().st_size * (_USUAL_EXPANSION if path.suffix in (".gz", ".zip") else 1) for path in paths)
+    return size >= _LEAST_BYTES_FOR_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon
+
+
+def _here(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
+    return (convert_chunk(job, with_digests) if isinstance(job, Chunk) else job for job in jobs)
 
 
 def _on_workers(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:

@@ -20,6 +20,7 @@ _NOTHING_FOUND = re.compile(
     re.IGNORECASE,
 )
 _UNPARSED_ROWS = msgspec.json.Decoder(list[msgspec.Raw])
+_MOST_ENVELOPES = 4
 _MOST_LITERAL_CHARACTERS = 1 << 20
 
 # Keys are compared without case or underscores. A total comes before the count of one page.
@@ -76,7 +77,7 @@ def read_result(text: str | None, arguments: Mapping[str, Any], path: str | None
     elif isinstance(value, dict) and _reports_failure(value):
         return None, True
     elif path is None:
-        count = _rows_in(value, arguments)
+        count = _rows_in(value, arguments, _MOST_ENVELOPES)
     else:
         count = _size(_at(value, path))
     if count == 0 and any(map(_is_later_page, arguments.items())):
@@ -118,9 +119,9 @@ def _reports_failure(result: dict[str, Any]) -> bool:
     )
 
 
-def _rows_in(value: Any, arguments: Mapping[str, Any]) -> int | None:
+def _rows_in(value: Any, arguments: Mapping[str, Any], envelopes: int) -> int | None:
     """A list, or an envelope around a list or a count. A record that merely has a list among its fields is neither."""
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or not envelopes:
         return len(value) if isinstance(value, list) else None
     fields = {_key(name): field for name, field in value.items()}
     echoed = {_key(name) for name in arguments if not _key(name).endswith("id")}
@@ -128,7 +129,7 @@ def _rows_in(value: Any, arguments: Mapping[str, Any]) -> int | None:
     rows = next((fields[name] for name in _SURELY_ROWS if isinstance(fields.get(name), list)), None)
     if rows is None and len(own) > 1:
         return None
-    listed = _rows_in(own[0] if rows is None and own else rows, arguments)
+    listed = _rows_in(own[0] if rows is None and own else rows, arguments, envelopes - 1)
     if listed is None and own and own[0] is not None:
         return None
     stated = next((fields[name] for name in _COUNTS if name not in echoed and type(fields.get(name)) is int), None)

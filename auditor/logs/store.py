@@ -14,7 +14,7 @@ from auditor.core.frames import read_parquet, reading_parquet
 from auditor.logs.tables import SCHEMAS, SHARD_ROWS, Batch, conformed
 
 DOMAIN_FOLDER = "domain"
-_SHARD_BYTES = 128 << 20
+_SHARD_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _of_shard_size(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _joined(batches: list[Batch]) -> Batch:
-    return Batch(*(pl.concat(frames, rechunk=True) for frames in zip(*batches, strict=True)))
+    return Batch(*(pl.concat(frames, rechunk=False) for frames in zip(*batches, strict=True)))
 
 
 def _renumbered(batch: Batch, first: int) -> Batch:
