@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from auditor.core.folders import FORMATS
 from auditor.core.settings import Settings
 from auditor.domain.belief_config import BeliefState
+from auditor.domain.multi_config import MultiDomain
 
 
 class Matching(Settings):
@@ -93,7 +94,7 @@ class DomainConfig(Settings):
     goals: str | None = Field(None, description="JSON Lines of user goals, needed to simulate and train.")
     matching: Matching = Matching()
     tables: dict[str, TableConfig] = Field(min_length=1)
-    simulation: SlotFilling | BeliefState = Field(SlotFilling(), discriminator="kind")
+    simulation: SlotFilling | BeliefState | MultiDomain = Field(SlotFilling(), discriminator="kind")
 
     @field_validator("simulation", mode="before")
     @classmethod
@@ -107,14 +108,34 @@ def _number_as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+_Value = Annotated[str, BeforeValidator(_number_as_text)]
+
+
 class Goal(Settings):
     """What a user wants: a row that meets `constraints`, and its values for `requests`."""
 
-    constraints: dict[str, Annotated[str, BeforeValidator(_number_as_text)]] = Field(min_length=1)
+    constraints: dict[str, _Value] = Field(min_length=1)
     requests: list[str] = Field([])
 
     @model_validator(mode="after")
     def _asks_only_for_what_it_does_not_know(self) -> Self:
         if both := sorted(set(self.requests) & set(self.constraints)):
             raise ValueError(f"{both[0]} is both a constraint and a request")
+        return self
+
+
+class MultiGoal(Goal):
+    """Slots go by their full names, and the user brings up domains in the order in which they are first named.
+
+    Constraints on a domain's booking details ask for a booking.
+    """
+
+    constraints: dict[str, _Value] = Field({})
+    first_choice: dict[str, _Value] = Field({})
+    """Values that the user tries first, and gives up when no row has them or their booking is refused."""
+
+    @model_validator(mode="after")
+    def _wants_something(self) -> Self:
+        if not (self.constraints or self.requests):
+            raise ValueError("a goal needs a constraint or a request")
         return self

@@ -2,18 +2,21 @@
 
 import json
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from auditor.core.errors import InputError, blaming, require
 from auditor.core.folders import PathLike, read_json, require_known_format
 from auditor.domain import text
-from auditor.domain.config import DomainConfig, Goal, TableConfig
+from auditor.domain.config import DomainConfig, Goal, MultiGoal, TableConfig
 from auditor.domain.index import EMPTY_CELL
 from auditor.domain.matcher import Matcher, SearchTable
+from auditor.domain.multi_config import MultiDomain, split_name
 from auditor.domain.tables import read_table
 
 CONFIG_FILE = "domain.toml"
@@ -47,6 +50,9 @@ class Domain:
 
     def is_completable(self, goal: Goal) -> bool:
         """Whether a row meets the goal's constraints and has a value for each of its requests."""
+        if isinstance(self.config.simulation, MultiDomain):
+            # There, to say that the table lacks a value is an answer.
+            return all(self.can_meet(name, goal.constraints) for name in self.tables)
         table = self.table()
         rows = self.matcher.matching_rows(table, goal.constraints)
         for request in goal.requests:
@@ -57,6 +63,18 @@ class Domain:
                 return False
             rows = rows[slot.column.codes[rows] != EMPTY_CELL]
         return rows is not None and len(rows) > 0
+
+    def can_meet(self, table: str, wishes: Mapping[str, str]) -> bool:
+        """Whether one row meets every wish, given by its slot's full name, that concerns `table`."""
+        searched = self.matcher.tables[table]
+        left = np.ones(searched.rows, np.bool_)
+        for name, value in wishes.items():
+            domain, slot = split_name(name)
+            known = searched.slot(slot) if domain == table else None
+            if known and known.searched and (term := known.read(value).term):
+                codes = known.column.codes if known.column else np.full(searched.rows, EMPTY_CELL)
+                left &= np.any([(first <= codes) & (codes < end) for first, end in term.spans], axis=0)
+        return bool(left.any())
 
     @cached_property
     def ceiling(self) -> float | None:
@@ -99,7 +117,8 @@ def load_domain(domain: DomainLike | None = None) -> Domain:
         folder = _BUILT_IN / domain
     config = read_config(folder / CONFIG_FILE)
     tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
-    goals = read_goals(folder / config.goals) if config.goals else []
+    kind = MultiGoal if isinstance(config.simulation, MultiDomain) else Goal
+    goals = read_goals(folder / config.goals, kind) if config.goals else []
     noise = config.simulation.noise_values
     return Domain(
         config, tables, goals, checked_noise_values(read_json(folder / noise), folder / noise) if noise else None
@@ -129,13 +148,13 @@ def read_config(path: Path) -> DomainConfig:
     return DomainConfig.parse(values, path)
 
 
-def read_goals(path: Path) -> list[Goal]:
+def read_goals(path: Path, kind: type[Goal] = Goal) -> list[Goal]:
     goals = []
     with blaming(path), path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 with blaming(f"{path}: line {number}", ValueError, expected="valid JSON"):
-                    goals.append(Goal.parse(json.loads(line), f"{path}: line {number}"))
+                    goals.append(kind.parse(json.loads(line), f"{path}: line {number}"))
     require(goals, f"{path}: the file is empty")
     return goals
 

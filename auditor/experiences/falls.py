@@ -6,7 +6,7 @@ import numpy as np
 
 from auditor.core.errors import InputError
 from auditor.core.kernels import Flags
-from auditor.simulation.simulator import HasBlame, Simulator
+from auditor.simulation.simulator import HasBlame, HasScriptedZeros, Simulator
 from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, States
 
 Falls = Literal["all", "system", "user", "repairable", "lasting"]
@@ -17,7 +17,13 @@ def is_of_kind(simulator: Simulator, fallen: States, kind: Falls) -> Flags:
 
     `system`: its own action emptied the search; `user`: the reply did, misheard or not.
     `repairable`: some single action brings matches back; `lasting`: none does.
+    A zero that the user's own wishes make, where the simulator can tell, is of no kind.
     """
+    chosen = _is_of_kind(simulator, fallen, kind)
+    return chosen & simulator.agent_caused_fall(fallen) if isinstance(simulator, HasScriptedZeros) else chosen
+
+
+def _is_of_kind(simulator: Simulator, fallen: States, kind: Falls) -> Flags:
     if kind == "all":
         return np.ones(len(fallen), np.bool_)
     if kind in ("repairable", "lasting"):

@@ -3,7 +3,9 @@
 from auditor.core.errors import require
 from auditor.domain.belief_config import BeliefState
 from auditor.domain.domain import Domain
+from auditor.domain.multi_config import MultiDomain
 from auditor.simulation.belief.simulator import BeliefSimulator
+from auditor.simulation.multi_domain.simulator import MultiDomainSimulator
 from auditor.simulation.simulator import Simulator
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
 
@@ -12,5 +14,7 @@ def make_simulator(domain: Domain, noise: float = 0.0) -> Simulator:
     require(0 <= noise <= 1, f"noise is a probability from 0 to 1, not {noise}")
     if isinstance(domain.config.simulation, BeliefState):
         return BeliefSimulator(domain, domain.config.simulation, noise)
+    if isinstance(domain.config.simulation, MultiDomain):
+        return MultiDomainSimulator.with_users(domain, domain.config.simulation, noise)
     require(domain.goals, f"{domain.name}: the domain has no goals to simulate; name a file of them in domain.toml")
     return SlotFillingSimulator(domain, noise)

@@ -74,6 +74,14 @@ class HasBlame(Protocol):
 
 
 @runtime_checkable
+class HasScriptedZeros(Protocol):
+    """A simulator whose users ask on purpose for what no row has. That calls for a no-offer, not for a rescue."""
+
+    def agent_caused_fall(self, states: States) -> Flags:
+        """Whether the last turn emptied the search of the domain being talked of, through the agent's own words."""
+
+
+@runtime_checkable
 class HasSubgoals(Protocol):
     """A simulator that can tell, in hindsight, how far a dialogue had come."""
 

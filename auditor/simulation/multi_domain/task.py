@@ -1,0 +1,201 @@
+"""A domain of several tables as the validated integer arrays that the kernels play on."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from auditor.core.errors import require
+from auditor.core.kernels import Flags, Int32s
+from auditor.domain.column import spelling_key
+from auditor.domain.config import Goal, MultiGoal
+from auditor.domain.domain import Domain
+from auditor.domain.index import EMPTY_CELL, NO_COLUMN, Term, build_index
+from auditor.domain.matcher import Meaning, SearchSlot, special_values
+from auditor.domain.multi_config import MultiDomain, full_name, split_name
+from auditor.simulation.multi_domain import layout
+from auditor.simulation.multi_domain.layout import DONT_CARE, NOT_LISTED, NOTHING, WORDS, Goals, Task
+from auditor.simulation.multi_domain.naming import Names
+
+
+def is_held_out(goal: Goal, share: float) -> bool:
+    """By the goal's contents, so that its copies fall on the same side and more goals move none."""
+    return int.from_bytes(hashlib.sha256(goal.model_dump_json().encode()).digest()[:4]) < share * 2**32
+
+
+class CompiledTask:
+    """The arrays, and the names of what they number. `logged` are more values, as (slot, spelling)."""
+
+    def __init__(self, domain: Domain, config: MultiDomain, logged: Iterable[tuple[int, str]] = ()) -> None:
+        self._domain, self.config = domain, config
+        self.names = names = Names(config, domain.name)
+        self._special, self._key = special_values(domain.config.matching), spelling_key(domain.config.matching)
+        self._check()
+        self._constraints = [self._searched(name) for name in names.slots]
+        self.values = [(slot, word) for slot in range(len(names.slots)) for word in WORDS]
+        self._numbers: dict[tuple[int, str], int] = {}
+
+        self.held_out: Flags = np.array([is_held_out(goal, config.held_out) for goal in domain.goals], np.bool_)
+        domains = np.array([self._domain_fields(name) for name in names.domains], np.int64)
+        self.goals = self._goal_arrays()
+        self.moves = names.moves(self._answer_sets(domains))
+        cells = np.full((len(names.slots), domains[:, layout.ROWS].max()), NOTHING, np.int32)
+        for slot, name in enumerate(names.slots):
+            column = self._cells(slot, *split_name(name))
+            cells[slot, : len(column)] = column
+        slots, noise = self._slot_fields()
+        first_logged = len(self.values)
+        self.logged_values = np.array([self._value(*value) for value in logged], np.int32)
+        terms: dict[Term, int] = {}
+        found = (self._term(number, is_logged=number >= first_logged) for number in range(len(self.values)))
+        numbers = [NOTHING if term is None else terms.setdefault(term, len(terms)) for term in found]
+        self.arrays = Task(
+            table=build_index(domain.matcher.postings, list(terms)),
+            terms=np.array(numbers, np.int32),
+            domains=domains,
+            slots=slots,
+            cells=cells,
+            actions=np.array(self.moves, np.int64),
+            noise_values=noise,
+            max_turns=config.max_turns,
+            most_items=config.most_items,
+        )
+
+    def _check(self) -> None:
+        source, word = self._domain.name, WORDS[DONT_CARE]
+        require(
+            self._special.get(self._key(word)) == Meaning.DONT_CARE,
+            f"{source}: matching.dont_care must list the simulated user's word, {word}",
+        )
+        for name, service in self.config.domains.items():
+            require(
+                (name in self._domain.tables) != (service.entry is not None),
+                f"{source}: simulation.domains.{name} needs either a table of that name or an entry",
+            )
+            for slot in service.slots:
+                known, told = self._slot(name, slot), slot in (service.name_slot, *service.requests)
+                if service.entry is None and not told:
+                    require(known, f"{source}: {full_name(name, slot)} is neither a column nor listed in not_searched")
+                require(
+                    not told or slot in (service.entry or ()) or (known and known.column),
+                    f"{source}: {full_name(name, slot)} can be told, so it must be a column of its table",
+                )
+                require(
+                    not (slot in service.booking and known and known.searched),
+                    f"{source}: {full_name(name, slot)} is a booking detail, so it must be listed in not_searched",
+                )
+
+    def _slot(self, domain: str, slot: str) -> SearchSlot | None:
+        table = self._domain.matcher.tables.get(domain)
+        return table.slot(slot) if table else None
+
+    def _searched(self, name: str) -> SearchSlot | None:
+        domain, slot = split_name(name)
+        known = self._slot(domain, slot)
+        return known if known and known.searched and slot in self.config.domains[domain].constraints else None
+
+    def _domain_fields(self, name: str) -> tuple[int, ...]:
+        service = self.config.domains[name]
+        unsearched = [slot for slot in service.constraints if not self._searched(full_name(name, slot))]
+        groups = (service.slots, service.constraints, unsearched, service.booking, [service.name_slot])
+        rows = 1 if service.entry else self._domain.tables[name].height
+        return (*(self.names.mask(slots, name) for slots in groups), rows)
+
+    def _value(self, slot: int, spelling: str) -> int:
+        """NOTHING for a spelling that says nothing."""
+        if (slot, spelling) not in self._numbers:
+            known = self._constraints[slot]
+            meaning = known.read(spelling).meaning if known else self._special.get(self._key(spelling))
+            number = slot * len(WORDS) + DONT_CARE if meaning == Meaning.DONT_CARE else NOTHING
+            if meaning in (None, Meaning.CONSTRAINT):
+                number = len(self.values)
+                self.values.append((slot, spelling))
+            self._numbers[slot, spelling] = number
+        return self._numbers[slot, spelling]
+
+    def _term(self, value: int, is_logged: bool) -> Term | None:
+        """A value that can't be read is a stray in a log, and in a goal a wish that no row meets."""
+        slot, spelling = self.values[value]
+        known = self._constraints[slot] if value >= len(WORDS) * len(self._constraints) else None
+        term = known.read(spelling).term if known else None
+        if term and term.uncountable:
+            return None if is_logged else Term(NO_COLUMN)
+        return term
+
+    def _cells(self, slot: int, domain: str, name: str) -> list[int]:
+        service, known = self.config.domains[domain], self._slot(domain, name)
+        if not (self._constraints[slot] or name in (service.name_slot, *service.requests)):
+            return []
+        if service.entry:
+            spellings = [service.entry[name]]
+        elif known and known.column:
+            cells = self._domain.tables[domain][known.column.name]
+            spellings = [
+                cell if code != EMPTY_CELL else "" for cell, code in zip(cells, known.column.codes, strict=True)
+            ]
+        else:
+            return []
+        values = (self._value(slot, spelling) if spelling else NOTHING for spelling in spellings)
+        return [slot * len(WORDS) + NOT_LISTED if value == NOTHING else value for value in values]
+
+    def _slot_fields(self) -> tuple[Int32s, Int32s]:
+        """A wish is misheard as one that some goal has for that slot."""
+        fields, noise = [], list[int]()
+        for slot, known in enumerate(self._constraints):
+            start = len(noise)
+            noise += sorted(set(self.goals.wishes[:, :, slot].ravel().tolist()) - {slot * len(WORDS) + DONT_CARE})
+            column = known.column_number if known and known.askable and known.column else NOTHING
+            fields.append((column, start, len(noise)))
+        return np.array(fields, np.int32), np.array(noise, np.int32)
+
+    def _answer_sets(self, domains: np.ndarray) -> list[int]:
+        asked = self.goals.masks[~self.held_out, layout.REQUESTS, None]
+        sets = (asked & domains[:, layout.SLOTS] & ~domains[:, layout.NAME]).ravel()
+        counts = Counter(sets[np.bitwise_count(sets) > 1].tolist())
+        return sorted(mask for mask, _ in counts.most_common(self.config.answer_combinations))
+
+    def _goal_arrays(self) -> Goals:
+        names, goals = self.names, self._domain.goals
+        indifferent = np.arange(len(names.slots), dtype=np.int32) * len(WORDS) + DONT_CARE
+        wishes, requests = np.tile(indifferent, (len(goals), 2, 1)), np.zeros(len(goals), np.int64)
+        order = np.full((len(goals), len(names.domains) + 1), NOTHING, np.int64)
+        for number, goal in enumerate(goals):
+            first_choice = goal.first_choice if isinstance(goal, MultiGoal) else {}
+            parts = self._checked_parts(goal, first_choice, f"{self._domain.name}: goal {number + 1}")
+            order[number, : len(parts)], requests[number] = parts, names.mask(goal.requests)
+            first = goal.constraints | self._failing(first_choice, goal.constraints)
+            for values, constraints in zip(wishes[number], (first, goal.constraints), strict=True):
+                for name, spelling in constraints.items():
+                    if (value := self._value(names.numbers[name], spelling)) != NOTHING:
+                        values[names.numbers[name]] = value
+        first_wishes, final_wishes = wishes[:, layout.FIRST], wishes[:, layout.FINAL]
+        flags = (first_wishes != indifferent, first_wishes != final_wishes, final_wishes != indifferent)
+        masks = [chosen @ (1 << np.arange(len(names.slots))) for chosen in flags]
+        return Goals(wishes, np.stack([*masks, requests], axis=1), order)
+
+    def _checked_parts(self, goal: Goal, first_choice: dict[str, str], source: str) -> list[int]:
+        for name in [*goal.constraints, *first_choice, *goal.requests]:
+            domain, slot = split_name(name)
+            require(name in self.names.numbers, f"{source}: {name} is not a slot of simulation.domains, as domain.slot")
+            service = self.config.domains[domain]
+            if name in goal.requests:
+                require(slot in (service.name_slot, *service.requests), f"{source}: {name} is not among the requests")
+            else:
+                require(slot in service.constraints + service.booking, f"{source}: {name} is not among the constraints")
+            for detail in service.booking if slot in service.booking else ():
+                needed = full_name(domain, detail)
+                meaning = self._special.get(self._key(goal.constraints.get(needed, WORDS[DONT_CARE])))
+                require(meaning is None, f"{source}: its booking needs a value for {needed}")
+        return list(dict.fromkeys(map(self.names.domain_of, [*goal.constraints, *goal.requests])))
+
+    def _failing(self, first_choice: dict[str, str], constraints: dict[str, str]) -> dict[str, str]:
+        """A first choice that some row meets would never be given up, so the user skips it."""
+        failing = {}
+        for name, value in first_choice.items():
+            domain, slot = split_name(name)
+            if slot in self.config.domains[domain].booking or (
+                domain in self._domain.tables and not self._domain.can_meet(domain, constraints | first_choice)
+            ):
+                failing[name] = value
+        return failing
