@@ -100,6 +100,18 @@ auditor.import_logs({str(EXAMPLES / "rasa.json")!r}, "store")
     assert (imported.dialogues, imported.total_dialogues) == (1, 3)
 
 
+def test_workers_end_with_a_killed_import(tmp_path):
+    dies = f"""
+import auditor, auditor.logs.filling, auditor.logs.workers, os
+auditor.logs.workers._LEAST_BYTES_FOR_WORKERS = 0
+auditor.logs.filling.Filling.renamed = lambda *_: os._exit(9)
+auditor.import_logs({str(EXAMPLES / "plain.jsonl")!r}, "store")
+"""
+    # The output stays open for as long as any worker lives.
+    ended = subprocess.run([sys.executable, "-c", dies], cwd=tmp_path, capture_output=True, timeout=60, check=False)
+    assert ended.returncode == 9
+
+
 def test_imports_at_the_same_time_all_arrive(tmp_path):
     logs = [write_log(tmp_path / f"{number}.jsonl", [user(stars=number)]) for number in range(4)]
     with ThreadPoolExecutor(8) as threads:

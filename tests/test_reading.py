@@ -16,7 +16,7 @@ from making import read_logs, user, write_lines, write_log, write_tracker_store
 
 from auditor import InputError
 from auditor.core import documents, files
-from auditor.logs import converting
+from auditor.logs import converting, workers
 from auditor.logs.reading import FORMATS
 
 EXAMPLES = ROOT / "examples/formats"
@@ -193,7 +193,7 @@ def test_worker_processes_give_the_same_result(tmp_path, monkeypatch):
     shutil.copy(EXAMPLES / "sgd.json", tmp_path)
     alone = read_logs(tmp_path, skip_bad=True)
     monkeypatch.setattr(converting, "_CHUNK_BYTES", 3000)
-    monkeypatch.setattr(converting, "_LEAST_BYTES_FOR_WORKERS", 0)
+    monkeypatch.setattr(workers, "_LEAST_BYTES_FOR_WORKERS", 0)
     dialogues, turns, notes = read_logs(tmp_path, skip_bad=True)
     assert (dialogues.equals(alone[0]), turns.equals(alone[1]), notes, notes.skipped) == (True, True, alone[2], 1)
 

@@ -1,11 +1,7 @@
 """Files to batches. Records are gathered into chunks, so that many small files cost no more than one large one."""
 
-import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing import current_process
 
 import numpy as np
 import polars as pl
@@ -15,22 +11,15 @@ from auditor.core.errors import InputError
 from auditor.core.files import Source
 from auditor.core.frames import read_parquet, reading_parquet
 from auditor.core.sheets import Sheet, layout_of, read_sheet
-from auditor.logs.chunks import Chunk, Converted, Piece, convert_chunk, digest_of
+from auditor.logs.chunks import Chunk, Converted, Piece, digest_of
 from auditor.logs.readers import flat, reader_for, usual_name
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.records import NotALog, Records, json_records, sqlite_records
+from auditor.logs.workers import Job, run_jobs
 
 _CHUNK_BYTES = 4 << 20
 """Larger chunks fall out of the processor's cache; smaller ones pay too often for making frames."""
-_LEAST_BYTES_FOR_WORKERS = 96 << 20
-"""A smaller job gains less than it takes to start them."""
-_USUAL_EXPANSION = 10
-_MOST_WORKERS = 8
 _OTHER_ARCHIVES = (".tar", ".tgz", ".zip", ".bz2", ".xz", ".zst", ".7z")
-
-
-_Job = Chunk | Converted | str
-"""Work to do, work done, or why a file can't be read."""
 
 
 class Converter:
@@ -44,8 +33,7 @@ class Converter:
 
     def convert(self, sources: list[Source], with_digests: bool) -> Iterator[Converted]:
         self._with_digests = with_digests
-        run = _on_workers if _is_worth_workers(sources) else _here
-        for converted in run(self._jobs(sources), with_digests):
+        for converted in run_jobs(self._jobs(sources), sources, with_digests):
             if isinstance(converted, str):
                 self._skip(converted)
                 continue
@@ -56,7 +44,7 @@ class Converter:
     def _skip(self, problem: str) -> None:
         self._notes.skip(problem, self._options)
 
-    def _jobs(self, sources: list[Source]) -> Iterator[_Job]:
+    def _jobs(self, sources: list[Source]) -> Iterator[Job]:
         for done, source in enumerate(sources):
             progress.report(f"Reading {source}", done, len(sources))
             try:
@@ -143,32 +131,3 @@ class Converter:
         for batch in flat.batches(sheet, own, str(source), self._skip):
             contents = flat.contents(batch) if self._with_digests else []
             yield Converted(batch, False, np.array([digest_of(content) for content in contents], np.uint64))
-
-
-def _is_worth_workers(sources: list[Source]) -> bool:
-    paths = {source.path for source in sources if source.named_kind not in ("csv", "parquet")}
-    size = sum(path.stat().st_size * (_USUAL_EXPANSION if path.suffix in (".gz", ".zip") else 1) for path in paths)
-    return size >= _LEAST_BYTES_FOR_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon
-
-
-def _here(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
-    return (convert_chunk(job, with_digests) if isinstance(job, Chunk) else job for job in jobs)
-
-
-def _on_workers(jobs: Iterator[_Job], with_digests: bool) -> Iterator[Converted | str]:
-    # Unlike the standard pool, loky doesn't run the user's script again in each worker.
-    from joblib.externals import loky
-
-    count = min(loky.cpu_count(), _MOST_WORKERS)
-    waiting: deque[Future[Converted] | Converted | str] = deque()
-
-    def finished(leaving: int) -> Iterator[Converted | str]:
-        while len(waiting) > leaving:
-            job = waiting.popleft()
-            yield job.result() if isinstance(job, Future) else job
-
-    with loky.ProcessPoolExecutor(count, env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}) as workers:
-        for job in jobs:
-            waiting.append(workers.submit(convert_chunk, job, with_digests) if isinstance(job, Chunk) else job)
-            yield from finished(leaving=4 * count if isinstance(job, Chunk) else 0)
-        yield from finished(leaving=0)

@@ -1,0 +1,65 @@
+"""Converting chunks in order: in this process, or for a large job on every core."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from multiprocessing import current_process
+
+from auditor.core.files import Source
+from auditor.logs.chunks import Chunk, Converted, convert_chunk
+
+_LEAST_BYTES_FOR_WORKERS = 96 << 20
+"""A smaller job gains less than it takes to start them."""
+_USUAL_EXPANSION = 10
+_MOST_WORKERS = 8
+
+Job = Chunk | Converted | str
+"""Work to do, work done, or why a file can't be read."""
+
+
+def run_jobs(jobs: Iterator[Job], sources: list[Source], with_digests: bool) -> Iterator[Converted | str]:
+    if _is_worth_workers(sources):
+        return _on_workers(jobs, with_digests)
+    return (convert_chunk(job, with_digests) if isinstance(job, Chunk) else job for job in jobs)
+
+
+def _is_worth_workers(sources: list[Source]) -> bool:
+    paths = {source.path for source in sources if source.named_kind not in ("csv", "parquet")}
+    size = sum(path.stat().st_size * (_USUAL_EXPANSION if path.suffix in (".gz", ".zip") else 1) for path in paths)
+    return size >= _LEAST_BYTES_FOR_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon
+
+
+def _on_workers(jobs: Iterator[Job], with_digests: bool) -> Iterator[Converted | str]:
+    # Unlike the standard pool, loky doesn't run the user's script again in each worker.
+    from joblib.externals import loky
+
+    count = min(loky.cpu_count(), _MOST_WORKERS)
+    waiting: deque[Future[Converted] | Converted | str] = deque()
+
+    def finished(leaving: int) -> Iterator[Converted | str]:
+        while len(waiting) > leaving:
+            job = waiting.popleft()
+            yield job.result() if isinstance(job, Future) else job
+
+    one_thread = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),), env=one_thread) as workers:
+        for job in jobs:
+            waiting.append(workers.submit(convert_chunk, job, with_digests) if isinstance(job, Chunk) else job)
+            yield from finished(leaving=4 * count if isinstance(job, Chunk) else 0)
+        yield from finished(leaving=0)
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent was killed would wait for work for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    # On Windows, a launcher can stand between the two, and the parent's id never changes.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
