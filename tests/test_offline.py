@@ -104,14 +104,14 @@ def two_step_task():
 
 
 def test_fitted_q_evaluation_finds_a_known_value(monkeypatch):
-    monkeypatch.setattr(fitted, "_UPDATES", 600)
+    monkeypatch.setattr(fitted, "_SCHEDULE", fitted._SCHEDULE._replace(updates=600))
     estimate = fitted.fitted_q_evaluation(two_step_task(), lambda features: np.tile([1.0, 0.0], (len(features), 1)), 0)
     assert estimate.success_interval[0] < 0.8 < estimate.success_interval[1] < estimate.success_interval[0] + 0.25
     assert (estimate.reward, estimate.turns) == pytest.approx((-1 + 0.8 * 60 - 0.2 * 30, 4), rel=0.1)
 
 
 def test_risk_finds_known_chances_of_failure(monkeypatch):
-    monkeypatch.setattr(risk, "_UPDATES", 600)
+    monkeypatch.setattr(risk, "_SCHEDULE", risk._SCHEDULE._replace(updates=600))
     data = two_step_task()
     network = risk.fit_risk(data, data.number % 2, 2, 0)
     assert risk.risks(network, np.eye(3, dtype=np.float32)[1:], np.array([0, 1])).failure == pytest.approx(
@@ -122,7 +122,7 @@ def test_risk_finds_known_chances_of_failure(monkeypatch):
 
 def test_the_commands_that_need_no_simulator(cli, monkeypatch):
     for module in (fitted, risk):
-        monkeypatch.setattr(module, "_UPDATES", 300)
+        monkeypatch.setattr(module, "_SCHEDULE", module._SCHEDULE._replace(updates=300))
     pl.DataFrame(RESTAURANTS).write_csv("table.csv")
     log = own_log(Path("log.jsonl"))
     report = cli("train", "--offline", log, "--db", "table.csv", "--set", "offline.updates=1500", "--out", "run").out

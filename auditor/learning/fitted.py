@@ -8,10 +8,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from auditor.core.errors import require
-from auditor.learning.values import Transitions, at_actions, fit_values
+from auditor.learning.values import Schedule, Transitions, at_actions, fit_values
 from auditor.simulation.simulator import Policy
 
-_MEMBERS, _UPDATES = 6, 2500
+_MEMBERS = 6
+_SCHEDULE = Schedule(updates=1500, learning_rate=0.005, weight_decay=0.01, target_period=25)
+_AGREEING_WEIGHT = 5
+"""Only the values of the policy's own actions are ever used, so transitions that take them count more."""
+_PESSIMISM = 0.002
+"""An action that the logs rarely show would otherwise look as promising as the state that it is taken in."""
 _STUDENT_T = 2.571
 """The 97.5th percentile at five degrees of freedom, since six resamples give the spread."""
 
@@ -40,19 +45,22 @@ def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimat
     gains = torch.from_numpy(np.stack([data.reward, np.full_like(data.reward, 2)], axis=1)) / scales
     terminal, success = torch.from_numpy(data.terminal), torch.from_numpy(data.success).float()
 
-    def loss(places: Tensor, taken: Tensor, following: Tensor) -> Tensor:
+    def loss(places: Tensor, outputs: Tensor, following: Tensor) -> Tensor:
         """The quantities are the log-odds of success, and the reward and the turns still to come."""
+        taken, own = (at_actions(outputs, torch.from_numpy(actions)[places]) for actions in (data.action, chosen))
         after, over = at_actions(following, next_actions[places]), terminal[places]
         chance = torch.where(over, success[places], after[..., 0].sigmoid())
         totals = gains[places] + after[..., 1:] * ~over[..., None]
-        return functional.binary_cross_entropy_with_logits(taken[..., 0], chance) + functional.smooth_l1_loss(
-            taken[..., 1:], totals, beta=4
-        )
+        doubt = (functional.softplus(own[..., 0]) - functional.softplus(taken[..., 0])).mean()
+        error = functional.binary_cross_entropy_with_logits(taken[..., 0], chance) + _PESSIMISM * doubt
+        doubt = (own[..., 1] - taken[..., 1]).mean()
+        return error + functional.smooth_l1_loss(taken[..., 1:], totals, beta=4) + _PESSIMISM / 4 * doubt
 
     # Each member learns from its own bootstrap resample of the dialogues.
     copies = np.random.default_rng(seed).multinomial(len(starts), np.full(len(starts), 1 / len(starts)), _MEMBERS)
-    pools = [np.repeat(np.arange(len(data.action)), own[data.dialogue]) for own in copies]
-    network = fit_values(data, pools, (3, scores.shape[1]), loss, _UPDATES, seed)
+    weights = np.where(chosen == data.action, _AGREEING_WEIGHT, 1)
+    pools = [np.repeat(np.arange(len(data.action)), own[data.dialogue] * weights) for own in copies]
+    network = fit_values(data, pools, (3, scores.shape[1]), loss, _SCHEDULE, seed)
     opening = at_actions(network.values(data.features[starts]), torch.from_numpy(chosen[starts]).expand(_MEMBERS, -1))
     by_dialogue = torch.cat([opening[..., :1].sigmoid(), opening[..., 1:] * scales], dim=2).numpy()
     by_member = (by_dialogue * copies[..., None]).mean(axis=1)

@@ -10,12 +10,12 @@ class OfflineSettings(Settings):
     batch_size: int = Field(128, ge=1, le=100_000)
     learning_rate: float = Field(0.001, gt=0, le=1)
     target_period: int = Field(100, ge=1, description="Updates between copies to the target network.")
-    conservatism: float = Field(0.1, ge=0, description="The weight of CQL's penalty on actions that the log lacks.")
+    conservatism: float = Field(0.07, ge=0, description="The weight of CQL's penalty on actions that the log lacks.")
     weight_decay: float = Field(
         0.25, ge=0, description="As in AdamW: each update shrinks weights by this times the rate."
     )
     averaging: float = Field(
-        0.002, gt=0, le=1, description="The policy's weights move this share of the way to the learner's."
+        0.0005, gt=0, le=1, description="The policy's weights move this share of the way to the learner's."
     )
     cloning: bool = Field(False, description="Ignore rewards, and imitate the log.")
     replay_capacity: int = Field(100_000, ge=1, le=10_000_000, description="Transitions in memory at a time.")

@@ -13,10 +13,10 @@ from torch.nn import functional
 
 from auditor.core.errors import require
 from auditor.core.kernels import Flags, Floats, Int64s
-from auditor.learning.values import Transitions, ValueEnsemble, fit_values
+from auditor.learning.values import Schedule, Transitions, ValueEnsemble, at_actions, fit_values
 
 FOLDS = 2
-_UPDATES = 3000
+_SCHEDULE = Schedule(updates=3000, learning_rate=0.002, weight_decay=0.1, target_period=50)
 
 
 class Risks(NamedTuple):
@@ -40,11 +40,12 @@ def fit_risk(data: Transitions, fold: Int64s, actions: int, seed: int) -> ValueE
     unseen = torch.from_numpy(np.bincount(data.action, minlength=actions) == 0)
     low, high = torch.tensor([-1.0, 0.0]), torch.tensor([0.0, 1.0])
 
-    def loss(places: Tensor, taken: Tensor, following: Tensor) -> Tensor:
+    def loss(places: Tensor, outputs: Tensor, following: Tensor) -> Tensor:
+        taken = at_actions(outputs, torch.from_numpy(data.action)[places])
         best = following.masked_fill(unseen, -torch.inf).amax(dim=3).clamp(low, high)
         return functional.huber_loss(taken, torch.where(terminal[places, None], success[places, None] + low, best))
 
-    return fit_values(data, pools, (2, actions), loss, _UPDATES, seed)
+    return fit_values(data, pools, (2, actions), loss, _SCHEDULE, seed)
 
 
 def risks(network: ValueEnsemble, features: Floats, fold: Int64s) -> Risks:

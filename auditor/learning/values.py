@@ -15,8 +15,7 @@ from auditor.experiences.source import LogSource
 
 MOST_TRANSITIONS = 150_000
 """A random sample of whole dialogues, up to about this size, stands in for larger logs."""
-_HIDDEN_UNITS, _BATCH, _TARGET_PERIOD = 64, 128, 50
-_LEARNING_RATE, _WEIGHT_DECAY = 0.002, 0.1
+_HIDDEN_UNITS, _BATCH = 64, 128
 
 
 class Transitions(NamedTuple):
@@ -42,6 +41,14 @@ def sample_transitions(source: LogSource, seed: int) -> Transitions:
         parts.append(Transitions(numbers + dialogues, places, *logged.at(kept)[1:], success[kept]))
         dialogues += len(distinct)
     return Transitions._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Schedule(NamedTuple):
+    updates: int
+    learning_rate: float
+    """It falls to zero over the second half."""
+    weight_decay: float
+    target_period: int
 
 
 class ValueEnsemble(nn.Module):
@@ -75,9 +82,8 @@ class ValueEnsemble(nn.Module):
 
 
 def at_actions(values: Tensor, actions: Tensor) -> Tensor:
-    """[member, batch, quantity, action] to [member, batch, quantity], for actions [member, batch] or [.., quantity]."""
-    index = actions if actions.dim() == 3 else actions[..., None].expand(*values.shape[:3])
-    return values.gather(3, index[..., None])[..., 0]
+    """[member, batch, quantity, action] to [member, batch, quantity], for actions [member, batch]."""
+    return values.take_along_dim(actions[..., None, None], dim=3)[..., 0]
 
 
 @contextmanager
@@ -92,28 +98,26 @@ def one_thread() -> Iterator[None]:
 
 
 BackupLoss = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""From the transitions' places [member, batch], their actions' outputs, and the target network's next outputs."""
+"""From the transitions' places [member, batch], the network's outputs, and the target network's for what follows."""
 
 
 def fit_values(
-    data: Transitions, pools: list[Int64s], shape: tuple[int, int], loss: BackupLoss, updates: int, seed: int
+    data: Transitions, pools: list[Int64s], shape: tuple[int, int], loss: BackupLoss, schedule: Schedule, seed: int
 ) -> ValueEnsemble:
     """Member m learns from the transitions in `pools[m]`. `shape` is the numbers of quantities and of actions."""
-    random = np.random.default_rng(seed)
+    random, (updates, rate, decay, period) = np.random.default_rng(seed), schedule
     network = ValueEnsemble(len(pools), data.features.shape[1], *shape, torch.Generator().manual_seed(seed))
     target = copy.deepcopy(network).requires_grad_(False)
-    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     with one_thread():
         for update in range(updates):
-            if update % _TARGET_PERIOD == 0:
+            if update % period == 0:
                 target.load_state_dict(network.state_dict())
-                optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 2 * (1 - update / updates))
+                optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - update / updates))
                 progress.report("Fitting values", update, updates)
             places = np.stack([pool[random.integers(len(pool), size=_BATCH)] for pool in pools])
-            taken = at_actions(network(torch.from_numpy(data.features[places])), torch.from_numpy(data.action[places]))
+            now, following = (torch.from_numpy(features[places]) for features in (data.features, data.next_features))
             optimiser.zero_grad()
-            torch.autograd.backward(
-                loss(torch.from_numpy(places), taken, target(torch.from_numpy(data.next_features[places])))
-            )
+            torch.autograd.backward(loss(torch.from_numpy(places), network(now), target(following)))
             optimiser.step()
     return network
