@@ -21,11 +21,11 @@ class Dqn(Learner):
         self._mask = mask
         self._random = random = np.random.default_rng(config.seed)
         features, actions = len(problem.features), len(problem.actions)
-        self.network = QNetwork(features, actions, settings, random)
-        self._target = QNetwork(features, actions, settings, random)
+        self.network = QNetwork(problem.features, actions, settings, random)
+        self._target = QNetwork(problem.features, actions, settings, random)
         self._target.parameters.flat[:] = self.network.parameters.flat
         # Evaluation leaves the noise out, which takes a network that never draws any.
-        self._quiet = QNetwork(features, actions, settings, random) if settings.noisy else self.network
+        self._quiet = QNetwork(problem.features, actions, settings, random) if settings.noisy else self.network
         self._optimiser = Adam(self.network.parameters, settings.learning_rate)
         self._replay = (
             PrioritisedReplay(settings.replay_capacity, features, settings.priority_exponent)

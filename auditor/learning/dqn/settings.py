@@ -19,10 +19,12 @@ class DqnSettings(Settings):
 
     # Left open by the paper.
     epsilon_epochs: int = Field(300, ge=1, description="Epochs over which epsilon falls, in a straight line.")
-    target_period: int = Field(50, ge=1, description="Updates between copies to the target network.")
-    reward_scale: float = Field(0.1, gt=0, description="Rewards are multiplied by this.")
+    target_period: int = Field(30, ge=1, description="Updates between copies to the target network.")
+    reward_scale: float = Field(0.06, gt=0, description="Rewards are multiplied by this.")
     huber_bend: float = Field(1.0, gt=0, description="The scaled error at which the loss turns from square to line.")
     feature_limit: float = Field(1.0, gt=0, description="Features are clipped here; counts would dwarf the flags.")
+    count_scale: float = Field(0.25, ge=0, description="Features that count rows slot by slot are multiplied by this.")
+    initial_value: float = Field(-15.0, description="The return that an untried action is expected to have, unscaled.")
 
     # The variants of DDR, section 4.7.
     double: bool = Field(False, description="The online network picks the next action (van Hasselt et al. 2016).")
