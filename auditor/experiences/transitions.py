@@ -63,12 +63,19 @@ Rescue = Callable[[Setback], Int64s]
 
 class RescueSettings(Settings):
     most_rescues: int = Field(3, ge=0, description="In one dialogue (DDR, section 4.1).")
-    warning_penalty: float = Field(0.1, ge=0, description="Taken from a warning's reward, in multiples of L.")
-    warning_is_terminal: bool = Field(False, description="True: nothing follows a warning, so it does not bootstrap.")
+    warning_penalty: float = Field(1.0, ge=0, description="Taken from a warning's reward, in multiples of L.")
+    warning_is_terminal: bool = Field(True, description="A dead-end has no future, so warnings don't bootstrap.")
     # For ablations.
     keep_warnings: bool = Field(True, description="False: an action that was taken back is not learned from.")
     roll_back: bool = Field(True, description="False: warn, but let the dialogue go on unrescued.")
     falls: Falls = Field("all", description="The kind of fall to zero that is warned of and rescued.")
+
+
+class OnlineRescueSettings(RescueSettings):
+    """Milder, since online an agent finds out for itself what a zero is worth, and many can be repaired."""
+
+    warning_penalty: float = Field(0.1, ge=0)
+    warning_is_terminal: bool = False
 
 
 def guided_turn(

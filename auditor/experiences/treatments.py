@@ -17,7 +17,7 @@ Treatment = Callable[[Dialogue], Experiences]
 
 
 class TreatmentSettings(Settings):
-    subgoal_reward: float = Field(4.0, ge=0, description="For each item that a trimmed dialogue achieves; 0: none.")
+    subgoal_reward: float = Field(7.0, ge=0, description="For each item that a trimmed dialogue achieves; 0: none.")
     stitch_divergence: float = Field(0.2, ge=0, description="States are joined below this KL divergence; 0: never.")
     loop_similarity: float = Field(0.99, gt=0, le=1, description="The cosine at which two states are the same.")
     keep_loops: bool = Field(False, description="Also replay the turns of a loop, as leading nowhere.")

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from auditor.core.errors import require
 from auditor.core.settings import Settings
-from auditor.experiences.transitions import RescueSettings
+from auditor.experiences.transitions import OnlineRescueSettings
 from auditor.experiences.treatments import TreatmentSettings
 from auditor.learning.acer.settings import AcerSettings
 from auditor.learning.dqn.settings import DqnSettings
@@ -41,7 +41,7 @@ class TrainingConfig(Settings):
     offline: OfflineSettings | None = Field(None, description="Set in a run that learned from logs.")
     acer: AcerSettings = AcerSettings()
     tam: TamSettings = TamSettings()
-    rescuing: RescueSettings = RescueSettings()
+    rescuing: OnlineRescueSettings = OnlineRescueSettings()
     treating: TreatmentSettings = TreatmentSettings()
 
     @field_validator("learner", "mask")
