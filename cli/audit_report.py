@@ -47,9 +47,11 @@ def _answer(summary: "Summary") -> list[RenderableType]:
     )
     headline.append(f", wasting {summary.turns_wasted:,} of {counted(summary.turns, 'turn')}.", style="not bold")
     share = summary.dead_end_share_of_failures
+    failures = summary.success.among - summary.success.count
+    all_failures = "them" if failures == share.among else f"all {failures:,} failures"
     if share.value is not None:
         outcomes = f"{percent(share.value)} of {counted(share.among, 'failed dialogue')} had one"
-        outcomes += f"; nothing explains {counted(summary.unexplained_failures, 'failure')}."
+        outcomes += f"; nothing explains {summary.unexplained_failures:,} of {all_failures}."
     else:
         outcomes = (
             "None of those is known to have failed." if summary.success.among else "Success is unknown in these logs."

@@ -63,7 +63,7 @@ def fix(cause: str, slots: Sequence[str], slot: str | None, rescue_act: str | No
         "impossible_goal": relax,
         "user_combination": relax,
         "ran_out": "Say so, and offer to widen the search",
-        "unknown": "Read the examples, or give the table (--db) to learn the cause",
+        "unknown": f"Offer another {' or '.join(slots) or 'search'}; with --db, auditor names the cause",
     }[cause]
 
 

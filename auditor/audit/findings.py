@@ -6,7 +6,7 @@ import polars as pl
 from auditor.audit.attribution import gather_evidence
 from auditor.audit.blocking import mark_blocking
 from auditor.audit.causes import CAUSES, MISHEARD, NO_VALUE, UNKNOWN_VALUE, VOLUNTEERED, Causes, Evidence, find_causes
-from auditor.audit.encoding import Goals
+from auditor.audit.encoding import TOOL, Goals
 from auditor.audit.fold import Counted
 from auditor.audit.questions import Advice
 from auditor.audit.relaxations import MOST_RELAXATIONS, find_relaxations
@@ -16,6 +16,7 @@ from auditor.audit.subsets import subsets
 from auditor.audit.vocabulary import NO_TABLE, NOTHING, Vocabulary
 from auditor.core.frames import grouped, looked_up
 from auditor.core.kernels import Int32s, Integers
+from auditor.logs.tables import SPEAKERS
 
 
 class Findings:
@@ -77,11 +78,12 @@ class Findings:
         entries = np.flatnonzero(self._evidence.blocking)
         entries = entries[self._by_name(entries, self._owners[entries])]
         lengths = np.bincount(self._owners[entries], minlength=len(self._runs.first))
+        in_a_call = self._log.rows.speaker[self._snapshots.set_at[entries]] == TOOL
         constraints = pl.DataFrame(
             {
                 "slot": self._names.gather(self._slots[entries]),
                 "value": self._vocabulary.values().gather(self._snapshots.mention[entries]),
-                "speaker": looked_up(["user", "system"], self._evidence.by_system[entries].astype(np.int32)),
+                "speaker": looked_up(SPEAKERS, np.where(in_a_call, TOOL, self._evidence.by_system[entries])),
                 "turn": self._log.rows.turn[self._snapshots.set_at[entries]],
             }
         )
