@@ -9,7 +9,10 @@ from town import CONFIG, GOALS, succeeded, town
 
 import auditor
 from auditor import InputError
-from auditor.experiences.transitions import ORIGINAL, RESCUE, WARNING, RescueSettings, guided_turn
+from auditor.experiences.transitions import ORIGINAL, RESCUE, WARNING, Experiences, RescueSettings, guided_turn
+from auditor.learning.config import resolve_config
+from auditor.learning.dqn.learner import Dqn
+from auditor.learning.parts import Problem
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.multi_domain import layout
 from auditor.simulation.play import exploring, measure, play
@@ -230,3 +233,17 @@ def test_the_check_finds_an_impossible_goal(tmp_path):
 def test_mistakes_in_a_domain_are_named(tmp_path, goal, change, cause):
     with pytest.raises(InputError, match=cause):
         make_simulator(town(tmp_path / "town", [goal], CONFIG.replace(*change)))
+
+
+@pytest.mark.parametrize(("round_updates", "updates"), [(None, [0, 0, 5, 5, 10]), (2, [0, 0, 2, 2, 4])])
+def test_updates_come_in_rounds_of_experiences(tmp_path, monkeypatch, round_updates, updates):
+    settings = {"dqn.update_every": 5, "dqn.round_updates": round_updates}
+    learner = Dqn(Problem(town(tmp_path / "town"), ["x"], ["a"]), resolve_config("dqn", settings))
+    batches, counts = [], []
+    monkeypatch.setattr(learner, "update", batches.append)
+    pair, features = np.zeros(2, np.int64), np.zeros((2, 1), np.float32)
+    for _ in updates:
+        learner.remember(Experiences(pair, features, pair, pair.astype(np.float32), features, pair > 0))
+        learner.end_turn()
+        counts.append(len(batches))
+    assert counts == updates

@@ -38,7 +38,7 @@ class ConservativeDqn(Dqn):
 
     def __init__(self, problem: Problem, config: TrainingConfig, settings: OfflineSettings) -> None:
         shared = settings.model_dump(include={"batch_size", "learning_rate", "target_period", "replay_capacity"})
-        greedy = {"double": True, "epsilon_start": 0.0, "epsilon_end": 0.0}
+        greedy = {"double": True, "epsilon_start": 0.0, "epsilon_end": 0.0, "update_every": None}
         super().__init__(problem, config.model_copy(update={"dqn": config.dqn.model_copy(update=shared | greedy)}))
         self._offline = settings
         self._averaged = Parameters({name: value.shape for name, value in self.network.parameters.values.items()})

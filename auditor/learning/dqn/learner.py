@@ -34,7 +34,7 @@ class Dqn(Learner):
         )
         self._curiosity = Curiosity(features, actions, settings, random) if settings.curiosity else None
         self._discounts = np.array([settings.discount, 0], np.float32)
-        self._updates = 0
+        self._updates = self._since_round = 0
         self._epsilon = settings.epsilon_start
 
     def begin_dialogue(self, epoch: int) -> None:
@@ -57,9 +57,14 @@ class Dqn(Learner):
 
     def remember(self, experiences: Experiences) -> None:
         self._replay.add(experiences)
+        self._since_round += len(experiences.action)
 
     def end_turn(self) -> None:
-        if len(self._replay):
+        updates = min(len(self._replay), 1)
+        if every := self._settings.update_every:
+            rounds, self._since_round = divmod(self._since_round, every)
+            updates = rounds * (self._settings.round_updates or every)
+        for _ in range(updates):
             places = self._replay.draw(self._settings.batch_size, self._random)
             self._replay.note_errors(places, self.update(self._replay.take(places)))
 

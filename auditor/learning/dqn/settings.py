@@ -16,8 +16,12 @@ class DqnSettings(Settings):
     replay_capacity: int = Field(10_000, ge=1, le=10_000_000)
     epsilon_start: float = Field(0.1, ge=0, le=1)
     epsilon_end: float = Field(0.01, ge=0, le=1)
+    update_every: int | None = Field(
+        None, ge=1, description="Experiences between rounds of updates (DDR, section 4.3). Default: one update a turn."
+    )
 
     # Left open by the paper.
+    round_updates: int | None = Field(None, ge=1, description="Batches in a round. Default: as many as update_every.")
     epsilon_epochs: int = Field(300, ge=1, description="Epochs over which epsilon falls, in a straight line.")
     target_period: int = Field(30, ge=1, description="Updates between copies to the target network.")
     reward_scale: float = Field(0.06, gt=0, description="Rewards are multiplied by this.")
