@@ -44,7 +44,7 @@ class Assistant:
             raise unmapped_error(scripted.unmapped, self.run.domain)
         simulator, only = scripted.simulator, np.zeros(1, np.int64)
         self.run.require_fit(simulator)
-        states = simulator.followed(scripted.script, 0, 1, 0, "live")[-1:]
+        states = scripted.followed(0, 1, 0, "live")[-1:]
         action = self.run.policy(simulator.observe(states, only)).argmax(axis=1)
         simulator.step(states, only, action)
         task, (act, slot) = simulator.task, simulator.task.actions[action[0]]

@@ -11,10 +11,12 @@ from auditor.core.errors import require
 from auditor.core.folders import PathLike, require_writable, writing
 from auditor.core.frames import grouped, looked_up
 from auditor.domain.domain import DomainLike
+from auditor.experiences.actions import slot_filling_config
 from auditor.experiences.source import LogSource
 from auditor.experiencing import open_source
 from auditor.logs.opening import LogsLike
 from auditor.logs.reading import ReadOptions
+from auditor.simulation.slot_filling.hindsight import LogSimulator
 from auditor.simulation.slot_filling.layout import GOAL, NOTHING
 from auditor.simulation.slot_filling.repair import find_ways
 from auditor.simulation.state import MATCHES
@@ -94,6 +96,7 @@ def check_repairs(
     audit = detect(logs, domain=domain, reading=reading)
     source = LogSource(audit.plans, skip_unmapped)
     require(source.domain.goals, f"{source.domain.name}: searching for repairs needs a domain with simulated users")
+    slot_filling_config(source.domain)
     findings = audit.findings.select("dialogue_id", "turn", "status", "cause")
     checked = []
     for scripted, (_, origins, states, before, _) in source.steps(seed=0):
@@ -109,6 +112,7 @@ def check_repairs(
         starts = later.group_by("dialogue_id", "turn").agg(
             state=pl.coalesce(pl.col("state").filter(pl.col("at") > pl.col("turn")).min(), pl.col("state").max() + 1)
         )
+        assert isinstance(scripted.simulator, LogSimulator)
         ways = find_ways(scripted.simulator.task.arrays, states[starts["state"].to_numpy()])
         lengths = np.count_nonzero(ways != NOTHING, axis=1)
         actions = grouped(looked_up(source.simulator.actions, ways[ways != NOTHING]), lengths)

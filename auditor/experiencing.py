@@ -19,10 +19,10 @@ from auditor.core.folders import PathLike, require_writable, require_writable_fi
 from auditor.core.frames import looked_up
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import DomainLike
+from auditor.experiences.following import Follower, Scripted
 from auditor.experiences.logged import BASES, Origins, with_rescues
 from auditor.experiences.preferences import preference_pairs
 from auditor.experiences.rescues import RESCUES, Chooser
-from auditor.experiences.scripts import Scripted
 from auditor.experiences.source import LogSource
 from auditor.experiences.transitions import KINDS, Experiences, RescueSettings
 from auditor.learning.runs import Run, load_run
@@ -114,7 +114,7 @@ def _greedy(policy: Policy) -> Chooser:
     return choose
 
 
-def _frame(scripted: Scripted, experiences: Experiences, origins: Origins) -> pl.DataFrame:
+def _frame(scripted: Scripted[Follower], experiences: Experiences, origins: Origins) -> pl.DataFrame:
     order = np.lexsort((origins.turn, origins.dialogue))
     experiences = experiences.at(order)
     return pl.DataFrame(

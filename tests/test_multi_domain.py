@@ -1,10 +1,12 @@
 import json
 import shutil
+import tomllib
 from collections import defaultdict
 
 import numpy as np
 import polars as pl
 import pytest
+from conftest import ROOT
 from town import CONFIG, GOALS, succeeded, town
 
 import auditor
@@ -153,11 +155,11 @@ def test_a_zero_of_the_agents_own_making_is_taken_back(tmp_path):
     # The first ferry to Skye costs 5, and sails too early for this user.
     talk = Talk(tmp_path, {"constraints": {"ferry.port": "skye", "ferry.sails": "09:00"}}, "ferry.port")
     safe = talk.states.copy()
-    assert talk.guided("inform(ferry.fare)", rescue="request(ferry.sails)") == [WARNING, RESCUE]
-    assert talk.states[0, MATCHES] == 1
-
-    talk.states = safe
-    talk.say("inform(ferry.fare)")
+    for premature in ("inform(ferry.fare)", "offer(ferry)"):
+        assert talk.guided(premature, rescue="request(ferry.sails)") == [WARNING, RESCUE]
+        assert talk.states[0, MATCHES] == 1
+        talk.states = safe.copy()
+    talk.say("offer(ferry)")
     assert {"matches_0:ferry", "assumed:ferry.fare"} <= talk.features
     assert talk.simulator.rule_actions(talk.states, ROW) == talk.number("request(ferry.fare)")
     assert talk.say("nooffer(ferry)") == [-40]
@@ -177,15 +179,16 @@ def test_answers_count_only_for_the_entry_on_offer(tmp_path):
 def test_the_gain_rescue_asks_the_most_telling_question_that_is_allowed(tmp_path):
     talk = Talk(tmp_path, GOALS[0], "inn.quarter")
     banned = np.zeros((1, len(talk.simulator.actions)), np.bool_)
-    for expected in ("request(inn.cost)", "offer(inn)", "reqmore"):
+    for expected in ("request(inn.cost)", "reqmore"):
         assert talk.simulator.gain_actions(talk.states, ROW, banned) == talk.number(expected)
         banned[0, talk.number(expected)] = True
 
 
 @pytest.mark.parametrize("agent", ["dqn", "her", "lcpo", "ddr-ig", "ddr-se"])
-def test_every_agent_of_the_paper_learns(tmp_path, agent):
-    settings = {"evaluate_every": 200, "evaluation_dialogues": 100}
-    run = auditor.train(agent, domain=town(tmp_path / "town"), epochs=200, settings=settings, out=tmp_path / "run")
+def test_every_agent_learns_with_the_settings_of_table_2(tmp_path, agent):
+    grid = tomllib.loads((ROOT / "examples/grids/ddr-table-2.toml").read_text())
+    settings = grid["settings"] | {"evaluate_every": 1000, "evaluation_dialogues": 100}
+    run = auditor.train(agent, domain=town(tmp_path / "town"), settings=settings, out=tmp_path / "run")
     assert run.metrics["success"][-1] > 0.4
 
 

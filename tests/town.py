@@ -20,7 +20,7 @@ CONFIG = """
 name = "town"
 goals = "goals.jsonl"
 tables.inn = { file = "inn.csv", not_searched = ["guests", "nights"] }
-tables.ferry = { file = "ferry.csv", slots.sails.compare = "at_least" }
+tables.ferry = { file = "ferry.csv", questions = ["port", "sails", "fare"], slots.sails.compare = "at_least" }
 
 [simulation]
 kind = "multi_domain"

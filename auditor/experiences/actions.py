@@ -11,6 +11,7 @@ from auditor.core.errors import InputError, require
 from auditor.domain import text
 from auditor.domain.config import SlotFilling
 from auditor.domain.domain import Domain
+from auditor.domain.multi_config import MultiDomain
 
 _SLOTLESS = {
     **{text.key(act): act for act in ("confirm_question", "confirm_answer", "thanks", "deny")},
@@ -48,7 +49,7 @@ def shapes(turns: pl.DataFrame) -> pl.Series:
 def slot_filling_config(domain: Domain) -> SlotFilling:
     config = domain.config.simulation
     if not isinstance(config, SlotFilling) or len(domain.tables) != 1:
-        raise InputError(f"{domain.name}: learning from logs needs a slot-filling domain of one table")
+        raise InputError(f"{domain.name}: this needs a slot-filling domain of one table")
     return config
 
 
@@ -69,9 +70,12 @@ def action_of(said: Utterance, config: SlotFilling) -> tuple[str, str | None] | 
 def unmapped_error(unmapped: Counter[str], domain: Domain) -> InputError:
     named = [f"{name} ({count:,})" for name, count in unmapped.most_common(_MOST_NAMED)]
     more = f" and {len(unmapped) - _MOST_NAMED:,} more" if len(unmapped) > _MOST_NAMED else ""
+    advice = "An action asks for one slot, tells one, books or thanks"
+    if isinstance(domain.config.simulation, MultiDomain):
+        advice = "Say what those acts are under simulation.logged_acts in domain.toml"
     return InputError(
-        f"the logs have system turns that are not actions of {domain.name}: {', '.join(named)}{more}. An action asks "
-        "for one slot, tells one, books or thanks; --skip-unmapped learns from each dialogue up to its first other turn"
+        f"the logs have system turns that are not actions of {domain.name}: {', '.join(named)}{more}. {advice}; "
+        "--skip-unmapped learns from each dialogue up to its first other turn"
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.core.kernels import Flags, Int64s
 from auditor.experiences.falls import is_of_kind
-from auditor.experiences.scripts import Scripted
+from auditor.experiences.following import NO_ACTION, Follower, Scripted
 from auditor.experiences.transitions import (
     ORIGINAL,
     RESCUE,
@@ -19,7 +19,6 @@ from auditor.experiences.transitions import (
     guided_turn,
     with_warnings,
 )
-from auditor.simulation.slot_filling.layout import GOAL, NOTHING
 from auditor.simulation.state import MATCHES, States
 
 BASES = ("observed", "simulated", "estimated")
@@ -52,7 +51,7 @@ class Steps(NamedTuple):
     success: Flags
 
 
-def logged_steps(scripted: Scripted, seed: int) -> Iterator[Steps]:
+def logged_steps(scripted: Scripted[Follower], seed: int) -> Iterator[Steps]:
     """A few thousand dialogues at a time, since features take a hundred times the room of the log."""
     firsts = scripted.script.firsts
     bounds = np.unique([*np.searchsorted(firsts, np.arange(0, firsts[-1], _CHUNK_ROWS)), len(firsts) - 1])
@@ -60,12 +59,12 @@ def logged_steps(scripted: Scripted, seed: int) -> Iterator[Steps]:
         yield _steps(scripted, int(first), int(end), seed)
 
 
-def _steps(scripted: Scripted, first: int, end: int, seed: int) -> Steps:
+def _steps(scripted: Scripted[Follower], first: int, end: int, seed: int) -> Steps:
     script, simulator = scripted.script, scripted.simulator
-    states = simulator.followed(script, first, end, seed, "logs")
+    states = scripted.followed(first, end, seed, "logs")
     features = simulator.observe(states, np.arange(len(states)))
     start, stop = script.firsts[first], script.firsts[end]
-    rows = start + np.flatnonzero(script.action[start:stop] != NOTHING)
+    rows = start + np.flatnonzero(script.action[start:stop] != NO_ACTION)
     dialogue = np.searchsorted(script.firsts, rows, side="right") - 1
     before = np.arange(len(rows)) + dialogue - first
     last = np.diff(dialogue, append=-1) != 0
@@ -95,7 +94,7 @@ def _steps(scripted: Scripted, first: int, end: int, seed: int) -> Steps:
 
 
 def with_rescues(
-    scripted: Scripted, steps: Steps, rescue: Rescue, settings: RescueSettings
+    scripted: Scripted[Follower], steps: Steps, rescue: Rescue, settings: RescueSettings
 ) -> tuple[Experiences, Origins]:
     """Turn each fall to zero into a warning, and add what the rescue would have done from the last safe state."""
     simulator, (logged, origins, states, before, _) = scripted.simulator, steps
@@ -111,11 +110,11 @@ def with_rescues(
         return logged, origins
 
     safe, rows, features = states[before[falls]], np.arange(len(falls)), logged.features[falls]
-    estimated = safe[:, GOAL] == NOTHING
+    estimated = simulator.estimates_replies(safe)
     banned = np.zeros((len(falls), len(simulator.actions)), np.bool_)
     banned[rows, logged.action[falls]] = True
     # How a user would have taken a farewell can't be estimated.
-    banned[estimated, simulator.actions.index("thanks")] = True
+    banned[estimated, simulator.actions.index(simulator.farewell)] = True
     retried = []
 
     def retry(setback: Setback) -> Int64s:

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from auditor.core.errors import InputError
 from auditor.core.frames import flattened, numbered, offsets
-from auditor.core.kernels import Flags, Float64s, Int32s
+from auditor.core.kernels import Int32s
 from auditor.domain import text
 from auditor.domain.config import Goal
 from auditor.domain.domain import Domain
 from auditor.experiences.actions import Utterance, action_of, shapes, slot_filling_config
+from auditor.experiences.following import Scripted, so_far
 from auditor.simulation.slot_filling import layout
 from auditor.simulation.slot_filling.following import Script
 from auditor.simulation.slot_filling.hindsight import LogSimulator
@@ -26,22 +26,9 @@ _USER_ACTS = {text.key(act): code for code, act in enumerate(layout.ACTS)} | dic
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Scripted:
-    """Dialogues in which a user speaks, each from the user's first turn up to any turn that is not an action."""
-
-    simulator: LogSimulator
-    script: Script
-    dialogues: pl.DataFrame
-    turn: Int32s
-    """By row of the script, as is `reward`, which is NaN where the log has none."""
-    reward: Float64s
-    cut: Flags
-    """By dialogue: it went on with a turn that is not an action."""
-    unmapped: Counter[str]
-
-
-def script_of(domain: Domain, task: CompiledTask, dialogues: pl.DataFrame, turns: pl.DataFrame) -> Scripted:
+def script_of(
+    domain: Domain, task: CompiledTask, dialogues: pl.DataFrame, turns: pl.DataFrame
+) -> Scripted[LogSimulator]:
     owner = np.searchsorted(dialogues["dialogue"].to_numpy(), turns["dialogue"].to_numpy())
     by_user = (turns["speaker"] == "user").to_numpy()
     codes, distinct = numbered(shapes(turns))
@@ -50,14 +37,10 @@ def script_of(domain: Domain, task: CompiledTask, dialogues: pl.DataFrame, turns
     action = np.array([_action_number(said, domain, task, slots) for said in utterances], np.int32)[codes]
     action = np.where(by_user, NOTHING, np.where((turns["speaker"] == "system").to_numpy(), action, _UNMAPPED))
 
-    def so_far(flags: Flags) -> Flags:
-        """Whether the row, or an earlier one of its dialogue, has the flag."""
-        return np.asarray(np.maximum.accumulate(np.where(flags, owner, -1)) == owner)
-
     # A greeting before the user has spoken is no decision.
-    begun = so_far(by_user)
+    begun = so_far(by_user, owner)
     unmapped = begun & (action == _UNMAPPED)
-    kept = begun & ~so_far(unmapped)
+    kept = begun & ~so_far(unmapped, owner)
     names = Counter[str]()
     for code, count in zip(*np.unique(codes[unmapped], return_counts=True), strict=True):
         names[str(utterances[code])] += int(count)

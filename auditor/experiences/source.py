@@ -1,20 +1,29 @@
 """Logs to learn from. They are read a shard at a time, so they can be larger than memory."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from auditor.audit.planning import Plan
 from auditor.core.errors import InputError, require
 from auditor.domain.domain import Domain
-from auditor.experiences.actions import slot_filling_config, unmapped_error, with_logged_actions
+from auditor.domain.multi_config import MultiDomain
+from auditor.experiences.actions import unmapped_error, with_logged_actions
+from auditor.experiences.following import NO_ACTION, Follower, Scripted
 from auditor.experiences.logged import Steps, logged_steps
-from auditor.experiences.scripts import Scripted, script_of
+from auditor.experiences.multi_scripts import multi_script_of
+from auditor.experiences.scripts import script_of
+from auditor.simulation.multi_domain import task as multi_domain
+from auditor.simulation.multi_domain.following import MultiDomainFollower
 from auditor.simulation.slot_filling.hindsight import LogSimulator
-from auditor.simulation.slot_filling.layout import NOTHING
 from auditor.simulation.slot_filling.task import CompiledTask
+
+_Scripter = Callable[[pl.DataFrame, pl.DataFrame], Scripted[Follower]]
+"""From a shard's dialogues and turns."""
 
 
 class Size(NamedTuple):
@@ -29,40 +38,47 @@ class LogSource:
 
     def __init__(self, plans: list[Plan], skip_unmapped: bool) -> None:
         self._plans = plans
-        self.domain = with_logged_actions(_one_domain(plans), (plan.read_turns() for plan in plans))
-        self._task = CompiledTask(self.domain)
-        self.simulator = LogSimulator(self.domain, 0.0, self._task)
-        self._kept: tuple[int, Scripted] | None = None
+        self.simulator, self._script_of = _follower(_one_domain(plans), plans)
+        self.domain = self.simulator.domain
+        self._kept: tuple[int, Scripted[Follower]] | None = None
         unmapped, sizes = Counter[str](), []
         for scripted in self.shards():
             unmapped += scripted.unmapped
             sizes.append(
-                (scripted.dialogues.height, np.count_nonzero(scripted.script.action != NOTHING), scripted.cut.sum())
+                (scripted.dialogues.height, np.count_nonzero(scripted.script.action != NO_ACTION), scripted.cut.sum())
             )
         self.size = Size(*np.array(sizes).sum(axis=0).tolist())
         if unmapped and not (skip_unmapped and self.size.actions):
             raise unmapped_error(unmapped, self.domain)
         require(self.size.actions, "the logs have no system turn after a user's, so there is nothing to learn from")
 
-    def shards(self, random: np.random.Generator | None = None) -> Iterator[Scripted]:
+    def shards(self, random: np.random.Generator | None = None) -> Iterator[Scripted[Follower]]:
         """In order, or shuffled by `random`."""
         for number in random.permutation(len(self._plans)) if random else range(len(self._plans)):
             if self._kept is None or self._kept[0] != number:
                 plan = self._plans[number]
-                self._kept = number, script_of(self.domain, self._task, plan.read_dialogues(), plan.read_turns())
+                self._kept = number, self._script_of(plan.read_dialogues(), plan.read_turns())
             yield self._kept[1]
 
-    def steps(self, seed: int, random: np.random.Generator | None = None) -> Iterator[tuple[Scripted, Steps]]:
+    def steps(self, seed: int, random: np.random.Generator | None = None) -> Iterator[tuple[Scripted[Follower], Steps]]:
         for scripted in self.shards(random):
             for steps in logged_steps(scripted, seed):
                 yield scripted, steps
+
+
+def _follower(domain: Domain, plans: list[Plan]) -> tuple[Follower, _Scripter]:
+    if isinstance(config := domain.config.simulation, MultiDomain):
+        follower = MultiDomainFollower(domain, multi_domain.CompiledTask(domain, config), 0.0)
+        return follower, partial(multi_script_of, domain, config)
+    domain = with_logged_actions(domain, (plan.read_turns() for plan in plans))
+    task = CompiledTask(domain)
+    return LogSimulator(domain, 0.0, task), partial(script_of, domain, task)
 
 
 def _one_domain(plans: list[Plan]) -> Domain:
     first, *others = dict.fromkeys(plan.domain for plan in plans)
     if first is None or None in others:
         raise InputError("learning from logs needs their table; give --domain DOMAIN or --db TABLE")
-    slot_filling_config(first)
     for other in filter(None, others):
         same = other.config == first.config and all(
             other.tables[name].equals(first.tables[name]) for name in first.tables

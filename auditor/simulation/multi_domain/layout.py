@@ -68,10 +68,10 @@ DOMAIN_BLOCKS = 4
 WORDS = ("dontcare", "unknown")
 DONT_CARE, NOT_LISTED = range(len(WORDS))
 
-# Fields of Task.domains. All but the last are sets of slots.
-SLOTS, CONSTRAINTS, UNSEARCHED, DETAILS, NAME, ROWS = range(6)
+# Fields of Task.domains. All but the last are sets of slots. QUESTIONS are the constraints that describe an entry.
+SLOTS, CONSTRAINTS, UNSEARCHED, QUESTIONS, DETAILS, NAME, ROWS = range(7)
 # Fields of Task.slots.
-QUESTION_COLUMN, NOISE_START, NOISE_END = range(3)
+COLUMN, NOISE_START, NOISE_END = range(3)
 # Fields of Goals.masks: what is wished for at first, what changes with the second choice, in the end, and asked.
 FIRST_WISHES, CHANGES, FINAL_WISHES, REQUESTS = range(4)
 FIRST, FINAL = range(2)

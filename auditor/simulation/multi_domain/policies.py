@@ -8,6 +8,7 @@ from auditor.simulation.multi_domain.layout import (
     ASSUMED,
     BOOK,
     BYE,
+    COLUMN,
     CONSTRAINTS,
     DETAILS,
     FILLED,
@@ -17,7 +18,7 @@ from auditor.simulation.multi_domain.layout import (
     OFFER,
     OFFERED,
     OPEN,
-    QUESTION_COLUMN,
+    QUESTIONS,
     REQMORE,
     WANTS_BOOKING,
     Buffers,
@@ -62,9 +63,10 @@ def _by_rule(task: Task, state: State) -> Move:
         # Before saying that there is nothing, ask about the values that the user never wished for.
         assumed = state[ASSUMED] & task.domains[domain, CONSTRAINTS]
         return Move(domain, 0 if assumed else NO_OFFER, 0, assumed)
-    if state[OPEN] & task.domains[domain, NAME] or not state[OFFERED] & bit(domain):
+    waiting = state[OPEN] != 0 or state[WANTS_BOOKING] & bit(domain) != 0
+    if state[OPEN] & task.domains[domain, NAME] or (waiting and not state[OFFERED] & bit(domain)):
         return Move(domain, OFFER, 0, 0)
-    if state[OPEN] or not state[WANTS_BOOKING] & bit(domain):
+    if state[OPEN] or not waiting:
         return Move(domain, REQMORE, state[OPEN], 0)
     missing = task.domains[domain, DETAILS] & ~tracker.given(state)
     return Move(domain, 0 if missing else BOOK, 0, missing)
@@ -74,16 +76,13 @@ def _by_rule(task: Task, state: State) -> Move:
 def _best_question(task: Task, state: State, banned: Flags, buffers: Buffers) -> int:
     domain, best, most = state[ACTIVE], NOTHING, 0.0
     matches = tracker.list_matching_rows(task, state, domain, buffers)
-    slots = task.domains[domain, CONSTRAINTS] & ~state[FILLED]
+    slots = task.domains[domain, QUESTIONS] & ~state[FILLED]
     while slots:
         slot = lowest_bit(slots)
         slots &= slots - 1
-        column, action = (
-            task.slots[slot, QUESTION_COLUMN],
-            nearest_action(task, Move(domain, 0, 0, bit(slot)), 0, banned),
-        )
-        if column != NOTHING and move_of(task, action).requests == bit(slot):
-            gain = information_gain(task.table, column, matches, buffers.search)
+        action = nearest_action(task, Move(domain, 0, 0, bit(slot)), 0, banned)
+        if move_of(task, action).requests == bit(slot):
+            gain = information_gain(task.table, task.slots[slot, COLUMN], matches, buffers.search)
             if gain > most:
                 best, most = action, gain
     return best

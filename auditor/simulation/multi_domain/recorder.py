@@ -1,7 +1,7 @@
 """Multi-domain dialogues as rows of the stored tables: one for a user's turn, and one for each act of the system's.
 
-An inform with nothing to tell has a null value. Only the user's rows, and informs that became constraints, have an
-effect on the state.
+An inform with nothing to tell has a null value. Of the system's rows, only a `commit` has an effect on the state: it
+repeats the values that the turn gave for unfilled slots.
 """
 
 from collections import defaultdict
@@ -19,8 +19,9 @@ from auditor.simulation.multi_domain.layout import NOTHING, members
 from auditor.simulation.multi_domain.task import CompiledTask
 from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, TURN, States
 
-_ACTS = (*layout.ACTS, "inform", "request")
-_INFORM, _REQUEST = _ACTS.index("inform"), _ACTS.index("request")
+COMMIT = "commit"
+_ACTS = (*layout.ACTS, "inform", "request", COMMIT)
+_INFORM, _REQUEST, _COMMIT = range(len(layout.ACTS), len(_ACTS))
 _CONFIRMED = "confirmed"
 
 
@@ -103,9 +104,9 @@ class MultiDomainRecorder:
             (acts >> act & 1, {"act": act, "informs": values.get(name, 0)}) for act, name in enumerate(layout.ACTS)
         ]
         parts += [
-            (informs & ~assumed, {"act": _INFORM, "informs": informs & ~assumed}),
-            (assumed, {"act": _INFORM, "informs": assumed, "updates": True, "matches": fields[layout.SYSTEM_MATCHES]}),
+            (informs, {"act": _INFORM, "informs": informs}),
             (requests, {"act": _REQUEST, "requests": requests}),
+            (assumed, {"act": _COMMIT, "informs": assumed, "updates": True, "matches": fields[layout.SYSTEM_MATCHES]}),
         ]
         unpaid = rewards.copy()
         for present, columns in parts:

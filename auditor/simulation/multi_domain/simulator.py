@@ -25,7 +25,7 @@ _HELD_OUT_STREAM = "evaluation"
 class MultiDomainSimulator:
     """The matches of a state are those of the domain that the user last spoke of."""
 
-    version = "multi-domain-1"
+    version = "multi-domain-2"
 
     def __init__(self, domain: Domain, task: CompiledTask, noise: float) -> None:
         self.domain, self.task, self.noise = domain, task, float(noise)

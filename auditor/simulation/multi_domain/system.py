@@ -19,6 +19,7 @@ from auditor.simulation.multi_domain.layout import (
     OFFERED,
     OPEN,
     OPENED,
+    QUESTIONS,
     SYSTEM_ACTS,
     SYSTEM_ASSUMES,
     SYSTEM_BOOKED,
@@ -63,14 +64,18 @@ def _say(task: Task, state: State, slots: int, row: int) -> None:
 
 @inner
 def _describe_entry(task: Task, state: State, move: Move, refused: bool, buffers: Buffers) -> None:
-    """The entry is the one spoken of before, while it matches, and otherwise the first match."""
+    """The entry is the one spoken of before, while it matches, and otherwise the first match.
+
+    An offer or a booking names and describes it.
+    """
     domain, slots = move.domain, move.informs
     if state[of(task, ENTRY, domain)] == NOTHING:
         tracker.list_matching_rows(task, state, domain, buffers)
         state[of(task, ENTRY, domain)] = buffers.search.rows[0]
     books = move.acts & BOOK != 0 and can_book(task, state, domain)
     if books or move.acts & OFFER:
-        slots |= task.domains[domain, NAME] | task.domains[domain, CONSTRAINTS] & tracker.given(state)
+        slots |= task.domains[domain, NAME] | task.domains[domain, QUESTIONS]
+        slots |= task.domains[domain, CONSTRAINTS] & tracker.given(state)
         state[OFFERED] |= bit(domain)
     if books:
         slots |= task.domains[domain, DETAILS]
@@ -84,7 +89,7 @@ def _describe_entry(task: Task, state: State, move: Move, refused: bool, buffers
     state[OPEN] &= ~slots
 
     # As in slot filling, the system is held to its word: a value for an unfilled slot narrows the search.
-    assumed, unfilled = 0, move.informs & task.domains[domain, CONSTRAINTS] & ~state[FILLED]
+    assumed, unfilled = 0, slots & task.domains[domain, QUESTIONS] & ~state[FILLED]
     while unfilled:
         slot = lowest_bit(unfilled)
         unfilled &= unfilled - 1

@@ -98,7 +98,10 @@ class CompiledTask:
     def _domain_fields(self, name: str) -> tuple[int, ...]:
         service = self.config.domains[name]
         unsearched = [slot for slot in service.constraints if not self._searched(full_name(name, slot))]
-        groups = (service.slots, service.constraints, unsearched, service.booking, [service.name_slot])
+        searched = ((slot, self._searched(full_name(name, slot))) for slot in service.constraints)
+        questions = [slot for slot, known in searched if known and known.column and known.askable]
+        questions = [slot for slot in questions if slot != service.name_slot]
+        groups = (service.slots, service.constraints, unsearched, questions, service.booking, [service.name_slot])
         rows = 1 if service.entry else self._domain.tables[name].height
         return (*(self.names.mask(slots, name) for slots in groups), rows)
 
@@ -145,8 +148,7 @@ class CompiledTask:
         for slot, known in enumerate(self._constraints):
             start = len(noise)
             noise += sorted(set(self.goals.wishes[:, :, slot].ravel().tolist()) - {slot * len(WORDS) + DONT_CARE})
-            column = known.column_number if known and known.askable and known.column else NOTHING
-            fields.append((column, start, len(noise)))
+            fields.append((known.column_number if known else NO_COLUMN, start, len(noise)))
         return np.array(fields, np.int32), np.array(noise, np.int32)
 
     def _answer_sets(self, domains: np.ndarray) -> list[int]:
@@ -185,8 +187,9 @@ class CompiledTask:
                 require(slot in service.constraints + service.booking, f"{source}: {name} is not among the constraints")
             for detail in service.booking if slot in service.booking else ():
                 needed = full_name(domain, detail)
-                meaning = self._special.get(self._key(goal.constraints.get(needed, WORDS[DONT_CARE])))
-                require(meaning is None, f"{source}: its booking needs a value for {needed}")
+                final = goal.constraints.get(needed, WORDS[DONT_CARE])
+                vague = any(self._key(value) in self._special for value in (final, first_choice.get(needed, final)))
+                require(not vague, f"{source}: its booking needs a value for {needed}")
         return list(dict.fromkeys(map(self.names.domain_of, [*goal.constraints, *goal.requests])))
 
     def _failing(self, first_choice: dict[str, str], constraints: dict[str, str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from what the real one said elsewhere in the dialogue.
 
 import numpy as np
 
-from auditor.core.kernels import Floats, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Floats, Int64s, inner, kernel
 from auditor.simulation.slot_filling import system
 from auditor.simulation.slot_filling.following import Script, follow
 from auditor.simulation.slot_filling.layout import (
@@ -67,6 +67,8 @@ def _take_estimated_turns(task: Task, states: States, rows: Int64s, actions: Int
 
 
 class LogSimulator(SlotFillingSimulator):
+    farewell = "thanks"
+
     def followed(self, script: Script, first: int, end: int, seed: int, stream: str) -> States:
         """For each of the dialogues `first` to `end`, the state before each system action, and the one at its end."""
         actions = script.action[script.firsts[first] : script.firsts[end]]
@@ -74,6 +76,9 @@ class LogSimulator(SlotFillingSimulator):
         states = blank_states(self._width, seed, stream, int(script.firsts[first]), count)
         follow(self.task.arrays, script, first, end, states, self._buffers)
         return states
+
+    def estimates_replies(self, states: States) -> Flags:
+        return np.asarray(states[:, GOAL] == NOTHING)
 
     def step(self, states: States, rows: Int64s, actions: Int64s, told: Int64s | None = None) -> Floats:
         """An estimated turn never ends its dialogue, since nothing says how it would have ended."""
