@@ -86,7 +86,7 @@ def detect(
     audit = _audit(paths, db, domain, _passing_over(reading, labels, html))
     source = ", ".join(map(str, paths))
     if not audit.summary.counted_dialogues:
-        raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit.plans[0])}")
+        raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit)}")
     audit.slices = None if by is None else audit.by(by)
     audit.scores = None if labelled is None else audit.score(labelled, labels)
     if out is not None:
@@ -99,7 +99,10 @@ def detect(
     return audit
 
 
-def _why_nothing_is_counted(plan: Plan) -> str:
+def _why_nothing_is_counted(audit: Audit) -> str:
+    plan, tools = audit.plans[0], audit.reading.other_tools
+    if tools and not audit.reading.search_tools:
+        return f"no tool was taken for a search ({', '.join(tools[:10])}); name one with --search-tool TOOL[=PATH]"
     if plan.domain is None:
         return "give --db TABLE or --domain DOMAIN, with slot values in the log, or log `matches`"
     if not any(plan.tables.values()):

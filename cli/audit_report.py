@@ -28,7 +28,7 @@ def audit_report(summary: "Summary", notes: list[str], top: int) -> RenderableTy
         "Slots": _commonest(summary.by_slot),
         "Unmet": "; ".join(_wishes(summary)),
         "Signals": "" if summary.success.among else _signal_counts(summary),
-        "Coverage": " ".join([_coverage(summary), *notes]),
+        "Coverage": Text("\n".join(map(plain, [_coverage(summary), *notes]))),
     }
     parts += [
         "",

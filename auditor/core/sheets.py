@@ -40,8 +40,12 @@ class Sheet(NamedTuple):
 
 def layout_of(source: Source) -> Layout:
     """The separator that splits the most rows alike, and the first row that is as full as those below it."""
-    with source.open() as file, blaming(source, csv.Error, expected="a CSV table"):
-        sample = io.TextIOWrapper(file, encoding="utf-8-sig").read(_SAMPLE_CHARACTERS)
+    with (
+        source.open() as file,
+        blaming(source, csv.Error, expected="a CSV table"),
+        io.TextIOWrapper(file, encoding="utf-8-sig") as text,
+    ):
+        sample = text.read(_SAMPLE_CHARACTERS)
         require(sample.strip(), f"{source}: the file is empty")
         separator, rows = max(((mark, _split(sample, mark)) for mark in _SEPARATORS), key=lambda it: _fit(it[1]))
     filled = [sum(map(bool, cells)) for _, cells in rows]

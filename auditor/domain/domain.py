@@ -17,7 +17,7 @@ from auditor.domain.config import DomainConfig, Goal, MultiGoal, TableConfig
 from auditor.domain.index import EMPTY_CELL
 from auditor.domain.matcher import Matcher, SearchTable
 from auditor.domain.multi_config import MultiDomain, split_name
-from auditor.domain.tables import read_table
+from auditor.domain.tables import read_table, read_tables
 
 CONFIG_FILE = "domain.toml"
 DEFAULT_DOMAIN = "stays"
@@ -134,10 +134,10 @@ def chosen_domain(db: PathLike | None, domain: DomainLike | None) -> Domain | No
 
 
 def domain_of_table(path: PathLike) -> Domain:
-    """A domain for a bare table, with the default matching rules."""
+    """A domain for the tables of one file, with the default matching rules."""
+    tables = read_tables(Path(path))
     name = Path(path).name.partition(".")[0] or "table"
-    config = DomainConfig(name=name, tables={name: TableConfig(file=str(path))})
-    return Domain(config, {name: read_table(Path(path))})
+    return Domain(DomainConfig(name=name, tables=dict.fromkeys(tables, TableConfig(file=str(path)))), tables)
 
 
 def read_config(path: Path) -> DomainConfig:
