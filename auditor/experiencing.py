@@ -35,10 +35,15 @@ _PAIRS_SIGNATURE = '{"prompt": '
 
 @contextmanager
 def open_source(
-    logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None, skip_unmapped: bool
+    logs: LogsLike,
+    db: PathLike | None,
+    domain: DomainLike | None,
+    reading: ReadOptions | None,
+    skip_unmapped: bool,
+    for_training: bool = False,
 ) -> Iterator[LogSource]:
     with TemporaryDirectory(prefix="auditor-") as scratch:
-        yield LogSource(plan_logs(logs, db, domain, reading, scratch)[0], skip_unmapped)
+        yield LogSource(plan_logs(logs, db, domain, reading, scratch)[0], skip_unmapped, for_training)
 
 
 def domain_for(run: Run | None, db: PathLike | None, domain: DomainLike | None) -> DomainLike | None:

@@ -69,7 +69,7 @@ def train_offline(
     if out is not None:
         require_writable(out, "run", overwrite)
     offline, metrics = config.offline or OfflineSettings(), []
-    with open_source(logs, db, domain, reading, skip_unmapped) as source:
+    with open_source(logs, db, domain, reading, skip_unmapped, for_training=True) as source:
         trained = Agent(Problem(source.domain, source.simulator.features, source.simulator.actions), config)
         simulator = make_simulator(source.domain, config.noise) if source.domain.goals else None
         for checkpoint in learn_offline(source, trained, config, offline):

@@ -120,3 +120,18 @@ def test_a_policy_learns_from_multi_domain_logs(tmp_path, cli):
     assert trained.json["success"] > 0.5
     with pytest.raises(InputError, match="slot-filling"):
         auditor.check_repairs(tmp_path / "logs")
+
+
+def test_training_leaves_out_the_dialogues_of_held_out_goals(samples, multiwoz):
+    corpus = samples / "multiwoz/val.json.zip"
+    with zipfile.ZipFile(corpus) as archive:
+        names = np.array(list(json.loads(archive.read("val.json"))))
+    held_out = make_simulator(multiwoz).task.held_out[: len(names)]
+    with open_source(corpus, None, multiwoz, None, False, for_training=True) as source:
+        learned = {name for scripted in source.shards() for name in scripted.dialogues["dialogue_id"]}
+    assert learned == set(names[~held_out])
+
+
+def test_logs_without_a_user_are_refused(tmp_path):
+    with pytest.raises(InputError, match="nothing to learn from"):
+        experiences(tmp_path, [said("system", "offer")])

@@ -14,6 +14,7 @@ from auditor.domain.domain import Domain
 from auditor.domain.multi_config import MultiDomain
 from auditor.experiences.actions import unmapped_error, with_logged_actions
 from auditor.experiences.following import NO_ACTION, Follower, Scripted
+from auditor.experiences.held_out import without_held_out
 from auditor.experiences.logged import Steps, logged_steps
 from auditor.experiences.multi_scripts import multi_script_of
 from auditor.experiences.scripts import script_of
@@ -34,10 +35,13 @@ class Size(NamedTuple):
 
 
 class LogSource:
-    """Reads all the logs once on creation, so that unmapped actions are refused before any work is done."""
+    """Reads all the logs once on creation, so that unmapped actions are refused before any work is done.
 
-    def __init__(self, plans: list[Plan], skip_unmapped: bool) -> None:
-        self._plans = plans
+    `for_training` leaves out the dialogues whose goals the domain holds out for evaluation.
+    """
+
+    def __init__(self, plans: list[Plan], skip_unmapped: bool, for_training: bool = False) -> None:
+        self._plans, self._for_training = plans, for_training
         self.simulator, self._script_of = _follower(_one_domain(plans), plans)
         self.domain = self.simulator.domain
         self._kept: tuple[int, Scripted[Follower]] | None = None
@@ -56,9 +60,15 @@ class LogSource:
         """In order, or shuffled by `random`."""
         for number in random.permutation(len(self._plans)) if random else range(len(self._plans)):
             if self._kept is None or self._kept[0] != number:
-                plan = self._plans[number]
-                self._kept = number, self._script_of(plan.read_dialogues(), plan.read_turns())
+                self._kept = number, self._script_of(*self._read(self._plans[number]))
             yield self._kept[1]
+
+    def _read(self, plan: Plan) -> tuple[pl.DataFrame, pl.DataFrame]:
+        dialogues, config = plan.read_dialogues(), self.domain.config.simulation
+        if not (self._for_training and isinstance(config, MultiDomain)):
+            return dialogues, plan.read_turns()
+        dialogues = without_held_out(self.domain, config, dialogues)
+        return dialogues, plan.read_turns(dialogues["dialogue"])
 
     def steps(self, seed: int, random: np.random.Generator | None = None) -> Iterator[tuple[Scripted[Follower], Steps]]:
         for scripted in self.shards(random):
