@@ -229,6 +229,7 @@ def test_the_check_finds_an_impossible_goal(tmp_path):
         (GOALS[0], ("inform(porter.mobile)", "offer(inn)"), "of one domain"),
         (GOALS[0], ("inform(porter.mobile)", "sing"), "sing is not an act"),
         (GOALS[0], ('name_slot = "code"', 'name_slot = "ship"'), "ferry.ship can be told"),
+        (GOALS[0], ('["hour"]', '["hour", "mobile"]'), "porter.mobile can be both"),
         (GOALS[0], ("domains.ferry", "domains.boat"), "boat needs either a table"),
         (GOALS[0], (json.dumps(["guests", "nights"]) + " }", "[] }"), "inn.guests is neither a column"),
     ],

@@ -5,9 +5,10 @@ import operator
 
 import auditor
 
+# "none" is a cell like any other, and an empty one is told as unknown.
 INNS = """title,quarter,cost,telephone
 Anchor,harbour,low,101
-Bell,harbour,high,102
+Bell,harbour,high,none
 Crown,hill,low,
 Dolphin,hill,mid,104
 """

@@ -5,6 +5,7 @@ repeats the values that the turn gave for unfilled slots.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ COMMIT = "commit"
 _ACTS = (*layout.ACTS, "inform", "request", COMMIT)
 _INFORM, _REQUEST, _COMMIT = range(len(layout.ACTS), len(_ACTS))
 _CONFIRMED = "confirmed"
+_DEFAULTS = {"informs": 0, "requests": 0, "updates": False, "matches": NOTHING, "reward": np.nan}
 
 
 class Wording:
@@ -69,71 +71,50 @@ class MultiDomainRecorder:
             self._note_system(states, rows, rewards)
             rows = rows[states[rows, OUTCOME] == ONGOING]
         fields = states[rows, : layout.BLOCKS_START].T
-        domain, requests = (
-            fields[layout.ACTIVE],
-            fields[layout.USER_REQUESTS] | fields[layout.USER_BOOKS] << self._slots,
-        )
-        self._add(
-            states,
-            rows,
-            np.ones(len(rows), np.bool_),
-            layout.USER_SAID,
-            turn=2 * fields[TURN],
-            domain=domain,
-            act=np.where(requests, _REQUEST, _INFORM),
-            informs=fields[layout.USER_INFORMS],
-            requests=requests,
-            updates=True,
-            matches=np.where(fields[layout.SEARCHED] >> domain & 1, fields[MATCHES], NOTHING),
-        )
+        domain = fields[layout.ACTIVE]
+        requests = fields[layout.USER_REQUESTS] | fields[layout.USER_BOOKS] << self._slots
+        columns = {
+            "turn": 2 * fields[TURN],
+            "domain": domain,
+            "act": np.where(requests, _REQUEST, _INFORM),
+            "informs": fields[layout.USER_INFORMS],
+            "requests": requests,
+            "updates": True,
+            "matches": np.where(fields[layout.SEARCHED] >> domain & 1, fields[MATCHES], NOTHING),
+        }
+        self._add(states, rows, np.ones(len(rows), np.bool_), layout.USER_SAID, columns)
 
     def _note_system(self, states: States, rows: Int64s, rewards: Floats) -> None:
         fields = states[rows, : layout.BLOCKS_START].T
-        acts, informs, assumed = (
-            fields[layout.SYSTEM_ACTS],
-            fields[layout.SYSTEM_INFORMS],
-            fields[layout.SYSTEM_ASSUMES],
-        )
-        domain, requests = fields[layout.SYSTEM_DOMAIN], fields[layout.SYSTEM_REQUESTS]
+        domain, acts, assumed = fields[layout.SYSTEM_DOMAIN], fields[layout.SYSTEM_ACTS], fields[layout.SYSTEM_ASSUMES]
+        informs, requests = fields[layout.SYSTEM_INFORMS], fields[layout.SYSTEM_REQUESTS]
         repeated, details = fields[layout.SYSTEM_VALUES] & ~informs, self._task.arrays.domains[domain, layout.DETAILS]
-        booking = (
-            np.where(acts & layout.OFFER, repeated & details, repeated) | fields[layout.SYSTEM_BOOKED] << self._slots
-        )
+        booking = np.where(acts & layout.OFFER, repeated & details, repeated)
+        booking |= fields[layout.SYSTEM_BOOKED] << self._slots
         values = {"offer": repeated & ~details, "nooffer": repeated, "book": booking, "nobook": booking}
         parts = [
-            (acts >> act & 1, {"act": act, "informs": values.get(name, 0)}) for act, name in enumerate(layout.ACTS)
-        ]
-        parts += [
+            *((acts >> act & 1, {"act": act, "informs": values.get(name, 0)}) for act, name in enumerate(layout.ACTS)),
             (informs, {"act": _INFORM, "informs": informs}),
             (requests, {"act": _REQUEST, "requests": requests}),
             (assumed, {"act": _COMMIT, "informs": assumed, "updates": True, "matches": fields[layout.SYSTEM_MATCHES]}),
         ]
+        # The reward goes on a turn's first row.
         unpaid = rewards.copy()
+        shared = {"turn": 2 * fields[TURN] - 1, "domain": domain, "reward": unpaid}
         for present, columns in parts:
-            turn = 2 * fields[TURN] - 1
-            self._add(
-                states, rows, present != 0, layout.SYSTEM_SAID, turn=turn, domain=domain, reward=unpaid, **columns
-            )
+            self._add(states, rows, present != 0, layout.SYSTEM_SAID, {**shared, **columns})
             unpaid[present != 0] = np.nan
 
-    def _add(self, states: States, rows: Int64s, chosen: Flags, block: int, **columns: object) -> None:
-        defaults = {
-            "dialogue": rows,
-            "informs": 0,
-            "requests": 0,
-            "updates": False,
-            "matches": NOTHING,
-            "reward": np.nan,
-        }
-        for name, column in (defaults | columns).items():
+    def _add(self, states: States, rows: Int64s, chosen: Flags, block: int, columns: Mapping[str, object]) -> None:
+        """A row for each of the `chosen` dialogues, with the values of its informs from `block`."""
+        for name, column in {"dialogue": rows, **_DEFAULTS, **columns}.items():
             self._columns[name].append(np.broadcast_to(np.asarray(column), len(rows))[chosen])
         owners, slots = np.nonzero(members(self._columns["informs"][-1], self._slots + 1))
         owners = rows[chosen][owners]
         values = states[owners, layout.BLOCKS_START + block * self._slots + slots]
         if block == layout.SYSTEM_SAID:
-            values = np.where(
-                states[owners, layout.SYSTEM_VALUES] >> slots & 1, values, self._wording.first_null + slots
-            )
+            has_value = states[owners, layout.SYSTEM_VALUES] >> slots & 1
+            values = np.where(has_value, values, self._wording.first_null + slots)
         self._columns["values"].append(np.where(slots == self._slots, self._wording.confirmed, values))
 
     def turns(self) -> pl.DataFrame:

@@ -82,6 +82,10 @@ class CompiledTask:
                     f"{source}: {full_name(name, slot)} can be told, so it must be a column of its table",
                 )
                 require(
+                    not (told and slot in service.constraints) or (known and known.searched),
+                    f"{source}: {full_name(name, slot)} can be both wished for and told, so it must be searched",
+                )
+                require(
                     not (slot in service.booking and known and known.searched),
                     f"{source}: {full_name(name, slot)} is a booking detail, so it must be listed in not_searched",
                 )
@@ -106,16 +110,18 @@ class CompiledTask:
         return (*(self.names.mask(slots, name) for slots in groups), rows)
 
     def _value(self, slot: int, spelling: str) -> int:
-        """NOTHING for a spelling that says nothing."""
-        if (slot, spelling) not in self._numbers:
-            known = self._constraints[slot]
-            meaning = known.read(spelling).meaning if known else self._special.get(self._key(spelling))
-            number = slot * len(WORDS) + DONT_CARE if meaning == Meaning.DONT_CARE else NOTHING
-            if meaning in (None, Meaning.CONSTRAINT):
-                number = len(self.values)
-                self.values.append((slot, spelling))
-            self._numbers[slot, spelling] = number
-        return self._numbers[slot, spelling]
+        """Of a user's word; NOTHING for one that says nothing."""
+        known = self._constraints[slot]
+        meaning = known.read(spelling).meaning if known else self._special.get(self._key(spelling))
+        if meaning in (None, Meaning.CONSTRAINT):
+            return self._literal(slot, spelling)
+        return slot * len(WORDS) + DONT_CARE if meaning == Meaning.DONT_CARE else NOTHING
+
+    def _literal(self, slot: int, spelling: str) -> int:
+        number = self._numbers.setdefault((slot, spelling), len(self.values))
+        if number == len(self.values):
+            self.values.append((slot, spelling))
+        return number
 
     def _term(self, value: int, is_logged: bool) -> Term | None:
         """A value that can't be read is a stray in a log, and in a goal a wish that no row meets."""
@@ -139,8 +145,7 @@ class CompiledTask:
             ]
         else:
             return []
-        values = (self._value(slot, spelling) if spelling else NOTHING for spelling in spellings)
-        return [slot * len(WORDS) + NOT_LISTED if value == NOTHING else value for value in values]
+        return [self._literal(slot, cell) if cell else slot * len(WORDS) + NOT_LISTED for cell in spellings]
 
     def _slot_fields(self) -> tuple[Int32s, Int32s]:
         """A wish is misheard as one that some goal has for that slot."""
