@@ -33,6 +33,8 @@ _TUNED = {
     "dqn.reward_scale": 0.1,
     "dqn.huber_bend": 1.0,
     "dqn.feature_limit": 1.0,
+    "dqn.count_scale": 1.0,
+    "dqn.initial_value": 0.0,
     "rescuing.warning_penalty": 1.0,
     "rescuing.warning_is_terminal": True,
 }

@@ -34,7 +34,7 @@ def figures(scratch, domain):
 
 
 def side_by_side(folder, domain, python, seed):
-    """Both get the original transitions, one hidden layer of 80, and the same batch, rate, discount and penalty."""
+    """Both get the original transitions, one hidden layer of 80, and the same batch, rate, decay and discount."""
     settings = OfflineSettings()
     auditor.simulate(folder / "logs", 2000, domain=domain, epsilon=0.3, seed=seed)
     start = time.process_time()

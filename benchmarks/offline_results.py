@@ -52,7 +52,7 @@ def training(scratch, domain, traces):
     if traces:
         auditor.import_logs(traces, out=scratch / "traces", domain=domain)
         table("platform traces, simulator-assisted", [scratch / "traces"] * len(SEEDS), ["+ rescues (ddr-se)"], scratch)
-        ablation = ["+ rescues (ddr-se)", "+ warnings", "originals only (dqn)"]
+        ablation = ["+ rescues (ddr-se)", "originals only (dqn)"]
         table("platform traces, no goals", [without_goals(scratch / "traces")] * len(SEEDS), ablation, scratch)
 
 

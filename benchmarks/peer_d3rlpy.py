@@ -24,7 +24,7 @@ learner = d3rlpy.algos.DiscreteCQLConfig(
     batch_size=settings["batch_size"],
     gamma=settings["discount"],
     target_update_interval=settings["target_period"],
-    alpha=settings["conservatism"],
+    alpha=0.1,  # Of 0.02, 0.1 and 0.5, the best for plain CQL in our own implementation.
 ).create(device="cpu")
 learner.build_with_dataset(dataset)
 start = time.process_time()

@@ -22,7 +22,7 @@ def test_the_conservative_gradient_is_torchs():
     q = torch.randn(5, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
     action, imitated = np.array([0, 3, 1, 1, 2]), np.array([True, True, False, True, True])
     ((q.logsumexp(1) - q[range(5), action]) * torch.from_numpy(imitated)).mean().backward()
-    assert conservative_gradient(q_t=q.detach().numpy(), action=action, imitated=imitated) == pytest.approx(
+    assert conservative_gradient(q_t=q.detach().numpy(), action=action, weight=imitated) == pytest.approx(
         q.grad.numpy(), abs=1e-6
     )
 

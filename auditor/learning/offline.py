@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.core.kernels import Floats, Int64s
 from auditor.experiences.logged import BASES, with_rescues
 from auditor.experiences.plugins import find_plugin
 from auditor.experiences.rescues import RESCUES
 from auditor.experiences.source import LogSource
-from auditor.experiences.transitions import KINDS, WARNING, Experiences
+from auditor.experiences.transitions import KINDS, ORIGINAL, WARNING, Experiences
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig
 from auditor.learning.dqn.learner import Dqn
@@ -20,16 +20,18 @@ from auditor.learning.offline_settings import OfflineSettings
 from auditor.learning.parts import Problem
 
 _CHECKPOINTS = 20
+_PROVEN = len(KINDS)
+"""In this replay alone, the kind of an original from a dialogue that succeeded."""
 
 
-def conservative_gradient(*, q_t: Floats, action: Int64s, imitated: Flags) -> Floats:
+def conservative_gradient(*, q_t: Floats, action: Int64s, weight: Floats) -> Floats:
     """Of the batch's mean logsumexp(Q) - Q(action) (Kumar et al. 2020, equation 4), which is also cloning's loss.
 
-    `q_t` is [batch, action]. Rows that are not `imitated` add nothing.
+    `q_t` is [batch, action]. Each row counts by its `weight`.
     """
     gradient = softmax(q_t)
     gradient[np.arange(len(action)), action] -= 1
-    gradient *= (imitated / np.float32(len(action)))[:, None]
+    gradient *= (weight / np.float32(len(action)))[:, None]
     return gradient
 
 
@@ -41,6 +43,10 @@ class ConservativeDqn(Dqn):
         greedy = {"double": True, "epsilon_start": 0.0, "epsilon_end": 0.0, "update_every": None}
         super().__init__(problem, config.model_copy(update={"dqn": config.dqn.model_copy(update=shared | greedy)}))
         self._offline = settings
+        self._weights = np.full(_PROVEN + 1, 1 if settings.cloning else settings.conservatism, np.float32)
+        if not settings.cloning:
+            # A warning is in the log, but it is the last thing to hold the policy to.
+            self._weights[[WARNING, _PROVEN]] = 0, settings.conservatism_in_successes
         self._averaged = Parameters({name: value.shape for name, value in self.network.parameters.values.items()})
 
     def update(self, batch: Experiences) -> Floats:
@@ -56,12 +62,11 @@ class ConservativeDqn(Dqn):
         return self._averaged.values
 
     def loss(self, batch: Experiences, outputs: Floats) -> Loss:
-        # A warning is in the log, but it is the last thing to hold the policy to.
-        penalty = conservative_gradient(q_t=outputs, action=batch.action, imitated=batch.kind != WARNING)
+        penalty = conservative_gradient(q_t=outputs, action=batch.action, weight=self._weights.take(batch.kind))
         if self._offline.cloning:
             return Loss(np.zeros(len(outputs), np.float32), penalty)
         errors, gradient = super().loss(batch, outputs)
-        return Loss(errors, gradient + np.float32(self._offline.conservatism) * penalty)
+        return Loss(errors, gradient + penalty)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,9 @@ def learn_offline(
                 if make_rescue:
                     rescue = make_rescue(scripted.simulator, learner.choose)
                     experiences, origins = with_rescues(scripted, steps, rescue, config.rescuing)
-                learner.remember(experiences.at(origins.learnable))
+                succeeded = scripted.dialogues["success"].fill_null(False).to_numpy()[origins.dialogue]
+                kind = np.where(succeeded & (experiences.kind == ORIGINAL), _PROVEN, experiences.kind)
+                learner.remember(experiences._replace(kind=kind).at(origins.learnable))
                 for names, codes in ((KINDS, experiences.kind), (BASES, origins.basis)):
                     for name, count in zip(names, np.bincount(codes[origins.learnable], minlength=3), strict=True):
                         counts[name] += int(count)
