@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from auditor.learning.runs import Run as Run
     from auditor.learning.runs import load_run as load_run
     from auditor.logs.reading import ReadOptions as ReadOptions
+    from auditor.masking import masked_actions as masked_actions
     from auditor.simulating import simulate as simulate
     from auditor.simulation.environment import DialogueEnv as DialogueEnv
     from auditor.simulation.environment import DialogueVectorEnv as DialogueVectorEnv
@@ -65,6 +66,7 @@ _HOMES = {
     "init_domain": "domains",
     "load_domain": "domain.domain",
     "load_run": "learning.runs",
+    "masked_actions": "masking",
     "risk": "diagnosing",
     "show": "auditing",
     "simulate": "simulating",

@@ -38,7 +38,8 @@ def simulate(
     require(0 <= epsilon <= 1, f"epsilon is a probability from 0 to 1, not {epsilon}")
     require(seed >= 0, f"seed must be at least 0, not {seed}")
     simulator, actor = _player(policy, domain, noise)
-    actor = exploring(simulator, actor, 1.0 if policy == "random" else epsilon)
+    epsilon = 1.0 if policy == "random" else epsilon
+    actor = exploring(simulator, actor, epsilon)
     name = getattr(policy, "__name__", "function") if callable(policy) else Path(policy).name
     attributes = json.dumps({"policy": name, "epsilon": epsilon, "noise": simulator.noise, "seed": seed})
     outcomes: list[Played] = []

@@ -80,12 +80,15 @@ def show(
     reading: "ReadOptions",
     db: options.Db = None,
     domain: options.Domain = None,
+    run: Annotated[Path | None, Option(help="Also show what this run's trained mask blocks.", metavar="RUN")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show one dialogue: its matches, the fatal turn, the cause and the rescue."""
     with working():
         transcript = auditor.show(logs, dialogue_id, db=db, domain=domain, reading=reading)
-    finish(as_json, asdict(transcript), lambda: dialogue_report(transcript))
+        blocked = auditor.masked_actions(logs, dialogue_id, run, reading=reading) if run else {}
+    masked = {"blocked": {turn: list(map(asdict, actions)) for turn, actions in blocked.items()}} if run else {}
+    finish(as_json, asdict(transcript) | masked, lambda: dialogue_report(transcript, blocked))
 
 
 @commands.command()

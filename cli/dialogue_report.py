@@ -10,18 +10,24 @@ from .tables import table
 
 if TYPE_CHECKING:
     from auditor.audit.transcripts import Transcript, Turn
+    from auditor.learning.masks.explaining import BlockedAction
 
 _LONGEST_RESULT, _LONGEST_TEXT = 160, 600
 
 
-def dialogue_report(transcript: "Transcript") -> RenderableType:
+def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAction]]") -> RenderableType:
     outcome = {True: "succeeded", False: "failed", None: "outcome unknown"}[transcript.success]
     parts: list[RenderableType] = [Text(plain(f"{transcript.dialogue_id}: {outcome}"), style="bold")]
     if transcript.goal:
         parts.append(plain(f"Goal: {', '.join(transcript.goal)}"))
     named = len({domain for turn in transcript.turns for domain in turn.matches}) > 1
     rows = [
-        ("✗" * turn.fatal + f" {turn.turn}", turn.speaker, _said(turn), _matches(turn, named))
+        (
+            "✗" * turn.fatal + f" {turn.turn}",
+            turn.speaker,
+            _said(turn, blocked.get(turn.turn, [])),
+            _matches(turn, named),
+        )
         for turn in transcript.turns
     ]
     turns = table([">Turn", "Who", "Said", ">Matches"], rows)
@@ -37,7 +43,7 @@ def dialogue_report(transcript: "Transcript") -> RenderableType:
     return Group(*parts, *([] if transcript.findings else ["", "No run of zero matches."]))
 
 
-def _said(turn: "Turn") -> Text:
+def _said(turn: "Turn", blocked: "list[BlockedAction]") -> Text:
     lines = [Text(plain(act), style="red" if turn.fatal else "cyan") for act in turn.acts]
     if turn.text:
         text, longest = " ".join(turn.text.split()), _LONGEST_RESULT if turn.speaker == "tool" else _LONGEST_TEXT
@@ -46,6 +52,9 @@ def _said(turn: "Turn") -> Text:
         )
     if turn.signals:
         lines.append(Text(f"! {', '.join(turn.signals).replace('_', ' ')}", style="yellow"))
+    for mask, why in (("termination", "end in failure"), ("useless", "change nothing")):
+        if names := [entry.action for entry in blocked if entry.mask == mask]:
+            lines.append(Text(plain(f"The mask blocks, as it would {why}: {', '.join(names)}"), style="dim"))
     return Text("\n").join(lines)
 
 
