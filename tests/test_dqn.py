@@ -11,6 +11,7 @@ from auditor.learning.config import resolve_config
 from auditor.learning.dqn.curiosity import Curiosity
 from auditor.learning.dqn.learner import Dqn
 from auditor.learning.dqn.losses import Step, categorical_loss, q_learning_loss
+from auditor.learning.dqn.network import feature_scales
 from auditor.learning.dqn.replay import PrioritisedReplay, Replay
 from auditor.learning.dqn.settings import DqnSettings
 from auditor.learning.layers import Adam, Parameters
@@ -180,3 +181,14 @@ def test_dqn_learns_the_values_of_a_two_step_task(variants, mask, onward):
     for _ in range(600):
         learner.end_turn()
     assert learner.scores(np.eye(2, dtype=np.float32)) == pytest.approx(np.array([[1, onward], [4, -1]]), abs=0.15)
+
+
+@pytest.mark.parametrize("variant", ["double", "dueling", "distributional"])
+def test_untried_actions_start_near_the_initial_value(variant):
+    learner = dqn(7, 4, initial_value=20, reward_scale=1, lowest_return=-80, highest_return=120, **{variant: True})
+    assert learner.scores(np.zeros((1, 7), np.float32)) == pytest.approx(np.full((1, 4), 20), abs=2)
+
+
+def test_only_the_counts_of_single_slots_are_scaled():
+    names = ["filled:city", "any_rows:city", "rows:city", "any_rows:n", "rows:n"]
+    assert feature_scales(names, DqnSettings(count_scale=0.5)).tolist() == [1, 0.5, 0.5, 1, 1]

@@ -2,7 +2,7 @@
 
 LCPO removes loops from a trajectory before it estimates values, and gives the turns inside them an advantage that is
 never positive. Here a loop's turns leave the chain of bootstrapping: the turn before the loop leads to the state
-after it, and each turn inside leads back to where it began, which makes it worth one wasted turn less than that state.
+after it. The turns inside are dropped or, with `keep_loops`, lead back to where they began, so that they never gain.
 """
 
 import numpy as np

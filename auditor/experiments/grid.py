@@ -130,6 +130,7 @@ def _cells(grid: Grid) -> Iterator[tuple[str, str | None, TrainingConfig]]:
 
 
 def _check(config: TrainingConfig, report_epochs: list[int]) -> None:
+    require(config.offline is None, "settings: offline.* has no effect in a grid, which trains online")
     if config.rescue:
         find_plugin("rescue", config.rescue, RESCUES)
     if config.treatment:
