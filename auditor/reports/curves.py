@@ -92,6 +92,7 @@ def _match_traces(experiment: Experiment) -> Iterator[tuple[str, Figure]]:
                 trace["turn"], trace["matches"], marker="o", markevery=[-1], markersize=4, **_line(experiment, agent)
             )
             axes.set(title=f"{place_name(*place)}: goal {goal + 1}", xlabel="System turns", yscale="symlog")
+            axes.yaxis.set_major_formatter("{x:,.0f}")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         panels[0, 0].set(ylabel="Matches", ylim=(-0.1, 1.5 * max(1, *means["matches"])))
         yield f"matches {place_name(*place)}", figure
