@@ -57,14 +57,20 @@ def training(scratch, domain, traces):
 
 
 def evaluation(scratch, domain, traces):
-    """Ten policies trained online, so that none has seen the logs that judge it."""
+    """Of 30 policies trained online, the ten that are most evenly spread in success. None has seen the logs."""
     logs, true, estimated = flaky_logs(scratch / "judging", domain, 0), [], []
-    for seed, epochs in enumerate([0, 20, 40, 60, 90, 120, 160, 220, 300, 500]):
-        run = auditor.train("ddr-se", domain=domain, epochs=epochs, seed=seed, out=scratch / f"policy-{seed}")
+    options = {"domain": domain, "settings": {"evaluate_every": 500}}
+    pool = [
+        auditor.train("ddr-se", epochs=epochs, seed=seed, out=scratch / f"policy-{seed}", **options)
+        for seed, epochs in enumerate([0, 5, 10, 20, 30, 50, 80, 120, 250, 500] * 3)
+    ]
+    for level in np.linspace(0, domain.ceiling, 10):
+        run = min(pool, key=lambda run: abs(run.metrics["success"][-1] - level))
+        pool.remove(run)
         true.append(auditor.evaluate(run))
         estimated.append(estimate := auditor.evaluate_offline(run, logs))
         low, high = estimate.success_interval
-        print(f"| {epochs} | {true[-1].success:.3f} | {estimate.success:.3f} ({low:.2f} to {high:.2f}) |", flush=True)
+        print(f"| {true[-1].success:.3f} | {estimate.success:.3f} ({low:.2f} to {high:.2f}) |", flush=True)
     for name in ("success", "reward"):
         ranks = [pl.Series([getattr(each, name) for each in column]).rank() for column in (true, estimated)]
         print(f"Spearman, {name}: {np.corrcoef(*ranks)[0, 1]:.3f}")

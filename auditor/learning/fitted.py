@@ -41,20 +41,23 @@ def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimat
     scores = policy(data.features)
     chosen, next_actions = scores.argmax(axis=1), torch.from_numpy(policy(data.next_features).argmax(axis=1))
     starts = np.flatnonzero(np.diff(data.dialogue, prepend=-1))
-    scales = torch.tensor([max(float(np.abs(data.reward).max()), 1e-6), 2.0 * len(data.action) / len(starts)]) / 2
-    gains = torch.from_numpy(np.stack([data.reward, np.full_like(data.reward, 2)], axis=1)) / scales
+    # Rewards mostly follow from the outcome and the length, so only what those leave over is fitted on its own.
+    events = np.stack([np.ones(len(data.action)), data.terminal, data.success], axis=1)
+    per_action, per_ending, per_success = prices = np.linalg.lstsq(events, data.reward)[0]
+    left_over = (data.reward - events @ prices).astype(np.float32)
+    scales = torch.tensor([max(float(np.abs(left_over).max()), 1e-3), len(data.action) / len(starts)])
+    gains = torch.from_numpy(np.stack([left_over, np.full_like(left_over, 2)], axis=1)) / scales
     terminal, success = torch.from_numpy(data.terminal), torch.from_numpy(data.success).float()
 
     def loss(places: Tensor, outputs: Tensor, following: Tensor) -> Tensor:
-        """The quantities are the log-odds of success, and the reward and the turns still to come."""
+        """The quantities are the log-odds of success, and the left-over reward and the turns still to come."""
         taken, own = (at_actions(outputs, torch.from_numpy(actions)[places]) for actions in (data.action, chosen))
         after, over = at_actions(following, next_actions[places]), terminal[places]
         chance = torch.where(over, success[places], after[..., 0].sigmoid())
         totals = gains[places] + after[..., 1:] * ~over[..., None]
         doubt = (functional.softplus(own[..., 0]) - functional.softplus(taken[..., 0])).mean()
         error = functional.binary_cross_entropy_with_logits(taken[..., 0], chance) + _PESSIMISM * doubt
-        doubt = (own[..., 1] - taken[..., 1]).mean()
-        return error + functional.smooth_l1_loss(taken[..., 1:], totals, beta=4) + _PESSIMISM / 4 * doubt
+        return error + functional.smooth_l1_loss(taken[..., 1:], totals, beta=4)
 
     # Each member learns from its own bootstrap resample of the dialogues.
     copies = np.random.default_rng(seed).multinomial(len(starts), np.full(len(starts), 1 / len(starts)), _MEMBERS)
@@ -64,6 +67,7 @@ def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimat
     opening = at_actions(network.values(data.features[starts]), torch.from_numpy(chosen[starts]).expand(_MEMBERS, -1))
     by_dialogue = torch.cat([opening[..., :1].sigmoid(), opening[..., 1:] * scales], dim=2).numpy()
     by_member = (by_dialogue * copies[..., None]).mean(axis=1)
+    by_member[:, 1] += per_success * by_member[:, 0] + per_ending + per_action * by_member[:, 2] / 2
     means, margins = by_member.mean(axis=0), _STUDENT_T * by_member.std(axis=0, ddof=1)
     low, high = np.maximum(means - margins, [0, -np.inf, 0]), np.minimum(means + margins, [1, np.inf, np.inf])
     return Estimate(
