@@ -149,7 +149,9 @@ def test_replaying_a_log_gives_the_features_that_the_policy_saw(tmp_path, epsilo
 
 
 def test_the_mask_guides_dqn_with_rescues_in_slot_filling(tmp_path):
-    run = auditor.train("ddr-ig", epochs=300, settings=QUICK | {"mask": "trainable"}, out=tmp_path / "run")
+    # The mask learns only from what is tried, and greedy play seldom opens with thanks.
+    settings = {"mask": "trainable", "dqn.epsilon_start": 0.5}
+    run = auditor.train("ddr-ig", epochs=300, settings=QUICK | settings, out=tmp_path / "run")
     assert run.metrics["rescues"][-1] > 0
     assert run.metrics["success"][-1] > 0.2
     simulator = run.simulator()
