@@ -18,6 +18,5 @@ def masked_actions(
     loaded = load_run(run)
     with TemporaryDirectory(prefix="auditor-") as scratch:
         plans, _ = plan_logs(logs, None, loaded.domain, reading, scratch)
-        simulator, features = features_by_turn(find_dialogue(plans, dialogue_id))
-    loaded.require_fit(simulator)
+        features = features_by_turn(find_dialogue(plans, dialogue_id))
     return {turn: blocked_actions(loaded, seen) for turn, seen in features.items()}

@@ -24,6 +24,8 @@ def figures(scratch, domain):
     cost = command("detect", scratch / "logs")
     yield Figure("`detect`, 10M stored turns", cost.seconds, "s", at_most=5)
     yield Figure("The same, peak memory", cost.megabytes, "MB")
+    last = f"{auditor.load_domain(domain).name}-0-{int(TURNS / length)}"
+    yield Figure("`show`, on the same store", command("show", scratch / "logs", last).seconds, "s", at_most=1)
     start = time.perf_counter()
     duckdb.sql(
         f"SELECT max(hash(dialogue, turn, speaker, inform, request, matches)) FROM '{scratch}/logs/turns/*.parquet'"

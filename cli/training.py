@@ -33,7 +33,11 @@ _CURVE_WIDTH, _CURVE_HEIGHT = 60, 6
 def train(
     reading: ReadOptions,
     agent: Annotated[
-        str | None, Option(help="dqn, ddr-ig, ddr-se, her, lcpo, acer or tam. Default: the best.", metavar="NAME")
+        str | None,
+        Option(
+            help="ddr-se (default), ddr-ig, dqn, her, lcpo, acer, tam; offline: bc.",
+            metavar="NAME",
+        ),
     ] = None,
     domain: options.Domain = None,
     offline: Offline = None,

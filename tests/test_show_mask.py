@@ -31,5 +31,5 @@ def test_show_says_what_the_mask_blocked_when_the_dialogue_was_played(cli, domai
 
     if domain.name != "stays":
         log = write_log(tmp_path / "log.jsonl", [user(food="thai"), {"speaker": "system", "act": "bye"}])
-        with pytest.raises(InputError, match="only for a dialogue that `auditor simulate` wrote"):
+        with pytest.raises(InputError, match="not a dialogue that the belief-state simulator played"):
             auditor.masked_actions(log, "d0", run)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ import joblib
 import numpy as np
 
 from auditor.core.errors import blaming
+from auditor.core.processes import end_with
 from auditor.experiments.grid import CEILING, RULE, SCRIPT, Job
 from auditor.learning.agent import Agent
 from auditor.learning.online import train_online
@@ -53,21 +53,10 @@ def do_jobs(jobs: list[Job], workers: int | None) -> Iterator[Outcome]:
         max(1, min(workers or joblib.cpu_count(), len(jobs))),
         return_as="generator_unordered",
         batch_size=1,
-        initializer=_end_with,
+        initializer=end_with,
         initargs=(os.getpid(),),
     )
     yield from parallel(joblib.delayed(_do)(job) for job in jobs)
-
-
-def _end_with(parent: int) -> None:
-    """A killed experiment can't stop its workers, so they watch for it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _simulator(job: Job) -> Simulator:

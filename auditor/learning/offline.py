@@ -21,7 +21,7 @@ from auditor.learning.parts import Problem
 
 _CHECKPOINTS = 20
 _PROVEN = len(KINDS)
-"""In this replay alone, the kind of an original from a dialogue that succeeded."""
+"""In this replay alone, the kind of an original from a dialogue that is not known to have failed."""
 
 
 def conservative_gradient(*, q_t: Floats, action: Int64s, weight: Floats) -> Floats:
@@ -95,7 +95,7 @@ def learn_offline(
                 if make_rescue:
                     rescue = make_rescue(scripted.simulator, learner.choose)
                     experiences, origins = with_rescues(scripted, steps, rescue, config.rescuing)
-                succeeded = scripted.dialogues["success"].fill_null(False).to_numpy()[origins.dialogue]
+                succeeded = scripted.dialogues["success"].fill_null(True).to_numpy()[origins.dialogue]
                 kind = np.where(succeeded & (experiences.kind == ORIGINAL), _PROVEN, experiences.kind)
                 learner.remember(experiences._replace(kind=kind).at(origins.learnable))
                 for names, codes in ((KINDS, experiences.kind), (BASES, origins.basis)):

@@ -11,7 +11,9 @@ class OfflineSettings(Settings):
     learning_rate: float = Field(0.001, gt=0, le=1)
     target_period: int = Field(100, ge=1, description="Updates between copies to the target network.")
     conservatism: float = Field(0.03, ge=0, description="The weight of CQL's penalty on actions that the log lacks.")
-    conservatism_in_successes: float = Field(0.6, ge=0, description="The same, at turns of dialogues that succeeded.")
+    conservatism_in_successes: float = Field(
+        0.6, ge=0, description="The same, in dialogues that are not known to have failed."
+    )
     weight_decay: float = Field(
         0.25, ge=0, description="As in AdamW: each update shrinks weights by this times the rate."
     )

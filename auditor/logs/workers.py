@@ -1,14 +1,13 @@
 """Converting chunks in order: in this process, or for a large job on every core."""
 
 import os
-import threading
-import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from multiprocessing import current_process
 
 from auditor.core.files import Source
+from auditor.core.processes import end_with
 from auditor.logs.chunks import Chunk, Converted, convert_chunk
 
 _LEAST_BYTES_FOR_WORKERS = 96 << 20
@@ -45,21 +44,8 @@ def _on_workers(jobs: Iterator[Job], with_digests: bool) -> Iterator[Converted |
             yield job.result() if isinstance(job, Future) else job
 
     one_thread = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),), env=one_thread) as workers:
+    with loky.ProcessPoolExecutor(count, initializer=end_with, initargs=(os.getpid(),), env=one_thread) as workers:
         for job in jobs:
             waiting.append(workers.submit(convert_chunk, job, with_digests) if isinstance(job, Chunk) else job)
             yield from finished(leaving=4 * count if isinstance(job, Chunk) else 0)
         yield from finished(leaving=0)
-
-
-def _end_with(parent: int) -> None:
-    """A worker whose parent was killed would wait for work for ever."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    # On Windows, a launcher can stand between the two, and the parent's id never changes.
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

@@ -1,7 +1,7 @@
 """Gymnasium environments over any simulator.
 
-Running out of turns is part of the task: the turn is among the features and the last reward is the failure's. So
-dialogues terminate and are never truncated.
+Running out of turns is part of the task, and is rewarded as its ending. So dialogues terminate and are never
+truncated.
 """
 
 from typing import Any, ClassVar

@@ -6,6 +6,7 @@ Methods work in place on the `rows` of a batch of states, and return one result 
 from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
+import numpy as np
 import polars as pl
 
 from auditor.core.kernels import Flags, Floats, Int64s
@@ -14,6 +15,11 @@ from auditor.simulation.state import States
 
 Policy = Callable[[Floats], Floats]
 """Features [dialogue, feature] in, scores [dialogue, action] out. The highest score is taken."""
+
+
+def timeless(features: list[str]) -> Flags:
+    """Which features say where a dialogue is, and not how long it took to get there."""
+    return np.array([name.partition(":")[0] not in ("turn", "turn_is") for name in features])
 
 
 class Recorder(Protocol):

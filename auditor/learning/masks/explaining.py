@@ -23,10 +23,6 @@ class BlockedAction:
     reward: float
 
 
-def has_trained_mask(run: Run) -> bool:
-    return isinstance(run.agent.mask, TrainableMask)
-
-
 def blocked_actions(run: Run, features: ArrayLike) -> list[BlockedAction]:
     """Exactly the actions that the run's policy may not take, given one state's features; the fatal ones first."""
     mask, names = run.agent.mask, run.record

@@ -11,6 +11,7 @@ from auditor.learning.config import TrainingConfig
 from auditor.learning.layers import Adam, Weights
 from auditor.learning.parts import Mask, Problem
 from auditor.learning.perceptron import Perceptron, capped
+from auditor.simulation.simulator import timeless
 
 SIGNALS = SIMILARITY, TERMINATION, REWARD = range(3)
 ALLOWED, USELESS, FATAL = range(3)
@@ -42,7 +43,7 @@ class TrainableMask(Mask):
         self.network.layers[-1].weight[:] = self.network.layers[-1].bias[:] = 0
         self._optimiser = Adam(self.network.parameters, settings.learning_rate)
         # A clock would make every state new.
-        self._timeless = np.array([name.partition(":")[0] not in ("turn", "turn_is") for name in problem.features])
+        self._timeless = timeless(problem.features)
         self._features = np.zeros((settings.replay_capacity, len(problem.features)), np.float32)
         self._actions = np.zeros(settings.replay_capacity, np.int64)
         self._outcomes = np.zeros((settings.replay_capacity, len(SIGNALS)), np.float32)

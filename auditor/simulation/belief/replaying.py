@@ -27,7 +27,7 @@ def replayed_features(domain: Domain, dialogue: Mapping[str, Any], turns: pl.Dat
     """
     about, config = json.loads(dialogue["attributes"] or "{}"), domain.config.simulation
     refusal = f"{dialogue['dialogue_id']}: not a dialogue that the belief-state simulator played in {domain.name}"
-    require(dialogue["source"] == "simulated" and {"seed", "noise", "epsilon", "policy"} <= about.keys(), refusal)
+    require(dialogue["source"] == "simulated" and {"seed", "noise", "epsilon"} <= about.keys(), refusal)
     require(isinstance(config, BeliefState), refusal)
     assert isinstance(config, BeliefState)
     simulator = BeliefSimulator(domain, config, about["noise"])
@@ -39,7 +39,7 @@ def replayed_features(domain: Domain, dialogue: Mapping[str, Any], turns: pl.Dat
         action = f"{turn['act']}({slots[0]})" if turn["act"] in SLOT_ACTIONS and slots else turn["act"]
         require(action in simulator.actions and states[0, OUTCOME] == ONGOING, refusal)
         features[turn["turn"]] = simulator.observe(states, _ONLY_ROW)[0]
-        if about["epsilon"] > 0 or about["policy"] == "random":
+        if about["epsilon"] > 0:
             # Exploring drew from the dialogue's own stream.
             draw_uniform(states, _ONLY_ROW, np.empty(1))
         recorder.note(states, _ONLY_ROW, simulator.step(states, _ONLY_ROW, np.array([simulator.actions.index(action)])))

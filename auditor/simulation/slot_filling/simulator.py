@@ -25,7 +25,7 @@ class SlotFillingSimulator:
     def __init__(self, domain: Domain, noise: float, task: CompiledTask | None = None) -> None:
         self.domain, self.noise = domain, float(noise)
         self.task = task = task or CompiledTask(domain)
-        config = domain.config.simulation
+        config = task.config
         self.actions = [
             layout.ACTS[act] if slot == layout.NOTHING else f"{layout.ACTS[act]}({task.slots[slot]})"
             for act, slot in task.actions

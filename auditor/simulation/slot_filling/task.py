@@ -10,7 +10,7 @@ import polars as pl
 from auditor.core.errors import require
 from auditor.domain import text
 from auditor.domain.column import spelling_key
-from auditor.domain.config import Goal
+from auditor.domain.config import Goal, SlotFilling
 from auditor.domain.domain import Domain
 from auditor.domain.index import EMPTY_CELL, NO_COLUMN, Term, build_index
 from auditor.domain.matcher import Meaning, special_values
@@ -25,8 +25,9 @@ class CompiledTask:
 
     def __init__(self, domain: Domain) -> None:
         require(len(domain.tables) == 1, f"{domain.name}: slot filling needs a domain of one table")
-        self._domain, self._config, self._table = domain, domain.config.simulation, domain.table()
-        config = self._config
+        config = domain.config.simulation
+        assert isinstance(config, SlotFilling)
+        self._domain, self.config, self._table = domain, config, domain.table()
         self._check_words()
         constrained = _commonest(slot for goal in domain.goals for slot in goal.constraints)
         asked = _commonest(slot for goal in domain.goals for slot in goal.requests if slot != config.booking_slot)
@@ -83,12 +84,12 @@ class CompiledTask:
         return self.actions.index(action)
 
     def _check_words(self) -> None:
-        matching, words = self._domain.config.matching, self._config.words
+        matching, words = self._domain.config.matching, self.config.words
         require(
             special_values(matching).get(spelling_key(matching)(words.dont_care)) == Meaning.DONT_CARE,
             f"{self._domain.name}: matching.dont_care must list the simulated user's word, {words.dont_care}",
         )
-        missing = [act for act in ACTS if act not in self._config.acts]
+        missing = [act for act in ACTS if act not in self.config.acts]
         require(not missing, f"{self._domain.name}: simulation.acts lacks {', '.join(missing)}")
 
     def _add_value(self, slot: int, spelling: str) -> int:
@@ -110,7 +111,7 @@ class CompiledTask:
         return cells.replace_strict(spellings, numbers, default=NOTHING, return_dtype=pl.Int32).to_numpy()
 
     def _arrays(self, more_values: Iterable[tuple[int, str]], goals: list[Goal]) -> Task:
-        config, slots = self._config, range(len(self.slots))
+        config, slots = self.config, range(len(self.slots))
         self.values: list[tuple[int, str]] = []
         self._value_numbers: dict[tuple[int, str], int] = {}
         for slot in slots:
@@ -165,7 +166,7 @@ class CompiledTask:
         )
 
     def _value_fields(self) -> tuple[list[tuple[int, int, int, bool]], list[Term]]:
-        matching, uncounted = self._domain.config.matching, self._config.quirks.features_count_all_but
+        matching, uncounted = self._domain.config.matching, self.config.quirks.features_count_all_but
         special, key = special_values(matching), spelling_key(matching)
         known_slots = [self._table.slot(name) for name in self.slots]
         terms: dict[Term, int] = {}
