@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from auditor.audit.result import Audit as Audit
     from auditor.auditing import detect as detect
     from auditor.auditing import diff as diff
-    from auditor.auditing import show as show
     from auditor.auditing import sql as sql
     from auditor.core.errors import InputError as InputError
     from auditor.diagnosing import check_repairs as check_repairs
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from auditor.learning.runs import load_run as load_run
     from auditor.logs.reading import ReadOptions as ReadOptions
     from auditor.masking import masked_actions as masked_actions
+    from auditor.showing import show as show
     from auditor.simulating import simulate as simulate
     from auditor.simulation.environment import DialogueEnv as DialogueEnv
     from auditor.simulation.environment import DialogueVectorEnv as DialogueVectorEnv
@@ -68,7 +68,7 @@ _HOMES = {
     "load_run": "learning.runs",
     "masked_actions": "masking",
     "risk": "diagnosing",
-    "show": "auditing",
+    "show": "showing",
     "simulate": "simulating",
     "sql": "auditing",
     "train": "training",

@@ -2,7 +2,6 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,35 +9,17 @@ import polars as pl
 
 from auditor.audit.comparison import Difference, difference
 from auditor.audit.labels import read_labels
-from auditor.audit.planning import Plan, plan_audit
+from auditor.audit.opening import passing_over, plan_logs
 from auditor.audit.result import Audit
 from auditor.audit.shard import audit_shard, write_results
-from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core import progress
 from auditor.core.errors import InputError, blaming
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
-from auditor.domain.domain import DomainLike, chosen_domain
-from auditor.logs.opening import LogsLike, as_paths, open_logs
-from auditor.logs.reading import ReadingNotes, ReadOptions
+from auditor.domain.domain import DomainLike
+from auditor.logs.opening import LogsLike, as_paths
+from auditor.logs.reading import ReadOptions
 
 _MOST_THREADS = 8
-
-
-def plan_logs(
-    logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None, scratch: PathLike
-) -> tuple[list[Plan], ReadingNotes]:
-    """Open logs as every command does: a plan for each shard. Files that aren't in a store go to one in `scratch`."""
-    chosen = chosen_domain(db, domain)
-    shards, notes = open_logs(as_paths(logs), Path(scratch) / "logs", _passing_over(reading, db, domain))
-    return plan_audit(shards, chosen), notes
-
-
-def _passing_over(reading: ReadOptions | None, *others: object) -> ReadOptions:
-    """A command's other files may lie among its logs."""
-    reading = reading or ReadOptions()
-    return replace(
-        reading, not_logs=(*reading.not_logs, *(Path(path) for path in others if isinstance(path, str | Path)))
-    )
 
 
 def _audit(logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None) -> Audit:
@@ -83,7 +64,7 @@ def detect(
 
         require_writable_file(html, SIGNATURE, overwrite)
     labelled = None if labels is None else read_labels(Path(labels))
-    audit = _audit(paths, db, domain, _passing_over(reading, labels, html))
+    audit = _audit(paths, db, domain, passing_over(reading, labels, html))
     source = ", ".join(map(str, paths))
     if not audit.summary.counted_dialogues:
         raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit)}")
@@ -109,36 +90,6 @@ def _why_nothing_is_counted(audit: Audit) -> str:
         named = ", ".join(sorted(filter(None, plan.tables))) or "none"
         return f"the log's domains ({named}) name none of the tables ({', '.join(plan.domain.tables)})"
     return f"no turn gives a value (`inform` or `state`) for a slot of {plan.domain.name}"
-
-
-def show(
-    logs: LogsLike,
-    dialogue_id: str,
-    *,
-    db: PathLike | None = None,
-    domain: DomainLike | None = None,
-    reading: ReadOptions | None = None,
-) -> Transcript:
-    """One dialogue, with its matches at each turn and its findings explained. Only that dialogue is audited."""
-    with TemporaryDirectory(prefix="auditor-") as scratch:
-        plans, _ = plan_logs(logs, db, domain, reading, scratch)
-        plan = find_dialogue(plans, dialogue_id)
-        return transcripts(plan.read_dialogues(), plan.read_turns(), audit_shard(plan))[0]
-
-
-def find_dialogue(plans: list[Plan], dialogue_id: str) -> Plan:
-    """The plan for that dialogue alone."""
-    namesakes = []
-    for plan in plans:
-        heads = plan.read_dialogues("goal", "attributes")
-        for key in heads.filter(dialogue_id=dialogue_id)["dialogue"]:
-            return replace(plan, only=key)
-        if dialogue_id in plan.repeated_ids:
-            namesakes += heads.filter(own_id=dialogue_id)["dialogue_id"].head(5).to_list()
-    if namesakes:
-        raise InputError(f"{dialogue_id}: several dialogues have this id; choose from {', '.join(namesakes[:5])}")
-    example = plans[0].read_dialogues("goal", "attributes")["dialogue_id"][0]
-    raise InputError(f"{dialogue_id}: no such dialogue in the logs, whose first is {example}")
 
 
 def diff(

@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from auditor.auditing import detect, plan_logs
+from auditor.audit.opening import plan_logs
+from auditor.auditing import detect
 from auditor.core import progress
 from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing

@@ -2,7 +2,7 @@
 
 from tempfile import TemporaryDirectory
 
-from auditor.auditing import find_dialogue, plan_logs
+from auditor.audit.opening import find_dialogue, plan_logs
 from auditor.core.folders import PathLike
 from auditor.experiences.replaying import features_by_turn
 from auditor.learning.masks.explaining import BlockedAction, blocked_actions

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -28,8 +29,10 @@ app.add_typer(domains.commands, name="domain")
 
 def main() -> None:
     # Collecting among the libraries' long-lived objects, as they load and at exit, would be a third of a small audit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
+    # No matrix here is large enough to share out, and idle BLAS threads spin while the libraries load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="auditor")
     except InputError as error:

@@ -3,23 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
 import polars as pl
 
-from auditor.core import sql
-from auditor.core.errors import blaming
 from auditor.core.frames import reading_parquet
 from auditor.domain import text
 from auditor.domain.domain import Domain, load_domain
 from auditor.domain.matcher import SearchTable
 from auditor.logs.store import Shard
 
-_REPEATED_IDS = "SELECT dialogue_id FROM dialogues WHERE dialogue_id IS NOT NULL GROUP BY ALL HAVING count(*) > 1"
-_REPEATED_PLACES = """
-SELECT concat(parse_filename(source), ':', position) AS place FROM dialogues
-WHERE dialogue_id IS NULL OR dialogue_id IN (SELECT dialogue_id FROM repeated)
-GROUP BY ALL HAVING count(*) > 1
-"""
+_PLACE = pl.concat_str(pl.col("source").str.extract(r"([^/\\]*)$"), pl.lit(":"), "position", ignore_nulls=True)
 
 
 @dataclass(frozen=True)
@@ -53,26 +45,25 @@ class Plan:
             dialogues = self._chosen("dialogues").drop(left_out).with_columns(own_id="dialogue_id").collect()
         if self.repeated_ids.is_empty() and not dialogues["dialogue_id"].has_nulls():
             return dialogues
-        file = pl.col("source").str.extract(r"([^/\\]*)$")
-        place = pl.concat_str(file, pl.lit(":"), "position", ignore_nulls=True)
-        made = pl.when(place.is_in(self.repeated_places.implode())).then(pl.format("{}#{}", place, "number"))
+        made = pl.when(_PLACE.is_in(self.repeated_places.implode())).then(pl.format("{}#{}", _PLACE, "number"))
         unique = pl.when(~pl.col("dialogue_id").is_in(self.repeated_ids.implode())).then("dialogue_id")
-        return dialogues.with_columns(dialogue_id=pl.coalesce(unique, made, place))
+        return dialogues.with_columns(dialogue_id=pl.coalesce(unique, made, _PLACE))
 
 
 def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
     """A given `domain` takes the place of those that stores carry."""
     names: set[str | None] = set()
-    keys = []
-    with sql.connect() as database:
-        for shard in shards:
-            names.update(shard.read("turns", ["domain"])["domain"].unique())
-            keys.append(shard.read("dialogues", ["dialogue"]).select(pl.len(), pl.first("dialogue")).row(0))
-        with blaming(shards[0].store, duckdb.Error, expected="a whole store"):
-            sql.view_parquet(database, "dialogues", (shard.path("dialogues") for shard in shards))
-            ids = sql.query(database, _REPEATED_IDS)
-            sql.register(database, "repeated", ids)
-            places = sql.query(database, _REPEATED_PLACES)
+    keys, all_ids = [], []
+    for shard in shards:
+        named, heads = shard.read("turns", ["domain"])["domain"], shard.read("dialogues", ["dialogue", "dialogue_id"])
+        names.update(named.head(1) if named.null_count() == len(named) else named.unique())
+        keys.append((heads.height, heads["dialogue"][:1].sum()))
+        all_ids.append(heads["dialogue_id"])
+    ids, places = _repeated(all_ids), pl.Series(dtype=pl.String)
+    if len(ids) or any(own.has_nulls() for own in all_ids):
+        needs_one = pl.col("dialogue_id").is_in(ids.implode()).fill_null(True)
+        sources = (shard.read("dialogues", ["dialogue_id", "source", "position"]) for shard in shards)
+        places = _repeated([heads.filter(needs_one).select(_PLACE).to_series() for heads in sources])
 
     carried: dict[Path | None, Domain | None] = {None: None}
     plans, first = [], 0
@@ -80,9 +71,14 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
         if domain is None and shard.domain_folder and shard.domain_folder not in carried:
             carried[shard.domain_folder] = load_domain(shard.domain_folder)
         own = domain or carried[shard.domain_folder]
-        plans.append(Plan(shard, own, _tables_by_name(own, names), first, key, ids.to_series(), places.to_series()))
+        plans.append(Plan(shard, own, _tables_by_name(own, names), first, int(key), ids, places))
         first += size
     return plans
+
+
+def _repeated(parts: list[pl.Series]) -> pl.Series:
+    values = pl.concat(parts).drop_nulls()
+    return values.clear() if values.n_unique() == len(values) else values.filter(values.is_duplicated()).unique()
 
 
 def _tables_by_name(domain: Domain | None, names: set[str | None]) -> dict[str | None, SearchTable | None]:
