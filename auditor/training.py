@@ -13,6 +13,9 @@ from auditor.learning.runs import Run, curve_frame, load_run, save_run
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
 
+_RATE_AFTER_OFFLINE = 3e-5
+"""Without the conservative penalty, the first online updates at the usual rate undo what was learned from logs."""
+
 
 def train(
     agent: str | None = None,
@@ -39,6 +42,8 @@ def train(
         sections = start.config.model_dump(include={"dqn", "acer", "tam"})
         inherited = {f"{part}.{name}": value for part, values in sections.items() for name, value in values.items()}
         inherited |= {} if agent else {"learner": start.config.learner, "mask": start.config.mask}
+        if start.config.offline:
+            inherited["dqn.learning_rate"] = _RATE_AFTER_OFFLINE
         agent, domain = agent or start.config.agent.replace("bc", "dqn"), domain or start.domain
     require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
     length = {} if epochs is None else {"epochs": epochs}

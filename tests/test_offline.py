@@ -66,6 +66,7 @@ def test_cloning_recovers_the_rule_policy_and_goes_on_online(cli):
     assert auditor.simulate("again", 500, policy="run") == rule
     cli("train", "--init", "run", "--epochs", 0, "--set", "warm_start=0", "--out", "more")
     assert auditor.simulate("same", 500, policy="more") == rule
+    assert auditor.load_run("more").config.dqn.learning_rate == 3e-5
     assert "--offline" in cli("train", "--agent", "bc").err
     assert "can't learn from logs" in cli("train", "--agent", "her", "--offline", "logs").err
 
