@@ -35,7 +35,8 @@ def finish(as_json: bool, values: Mapping[str, object], report: Callable[[], Ren
     with output.capture() as captured:
         output.print(report())
     # Tables pad their last column, which only gets in the way of copying and of diffs.
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    print(text.encode(output.encoding, errors="replace").decode(output.encoding))
 
 
 class Status(logging.Handler):

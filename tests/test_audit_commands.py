@@ -74,6 +74,8 @@ def test_labels(cli, log):
     Path("labels.csv").write_text("id,dead_end\nd0,yes\nd1,no\n")
     scores = cli("detect", *log, "--labels", "labels.csv", "--json").json["labels"]
     assert (scores["dialogue"]["precision"], scores["dialogue"]["recall"], scores["onset"]) == (1 / 2, 1, None)
+    Path("labels.csv").write_text("id,dead_end\n,yes\n")
+    assert "a row has no id" in cli("detect", *log, "--labels", "labels.csv").err
     Path("labels.csv").write_text("id,dead_end\nd0,perhaps\n")
     assert "row 1: dead_end must be true or false" in cli("detect", *log, "--labels", "labels.csv").err
 

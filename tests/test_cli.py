@@ -1,4 +1,5 @@
 import gzip
+import os
 import shutil
 import subprocess
 import sys
@@ -123,3 +124,8 @@ def test_bad_options_get_one_line_and_write_nothing(cli, arguments):
 def test_log_text_stays_text_in_the_terminal(cli):
     write_log(Path("log.jsonl"), [user(**{"[red]\x1b[2J:smile:": "x"}) | {"matches": 0}])
     assert r"[red]\x1b[2J:smile:" in cli("detect", "log.jsonl").out
+
+
+def test_a_terminal_without_unicode_gets_the_report():
+    command = [sys.executable, "-m", "auditor.cli", "detect", EXAMPLE]
+    assert b"hit a dead-end" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})

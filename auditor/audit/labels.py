@@ -63,6 +63,7 @@ def read_labels(path: Path) -> pl.DataFrame:
         (pl.col(theirs).str.strip_chars() if theirs else pl.lit(None, pl.String)).alias(ours)
         for ours, theirs in found.items()
     )
+    require(not labels["dialogue_id"].has_nulls(), f"{path}: a row has no {found['dialogue_id']}")
     answer = pl.col("label").str.to_lowercase() if found["label"] else pl.lit("true")
     turn = pl.col("turn").str.strip_suffix(".0").cast(pl.Int32, strict=False)
     checks = {"label": ~answer.is_in(_YES + _NO).fill_null(False), "turn": turn.is_null() & answer.is_in(_YES)}
