@@ -35,7 +35,9 @@ def trajectories(experiences: Experiences, behaviour: Floats) -> Trajectories:
     followed = np.append((said.next_features[:-1] == said.features[1:]).all(axis=1), False)
     if len(loose := np.flatnonzero(steps.continues & ~followed)):
         ends: tuple[ArrayLike, ...] = (said.next_features[loose], 0, NO_ACTION, 0, False)
-        steps = Trajectories._make(np.insert(old, loose + 1, new, axis=0) for old, new in zip(steps, ends, strict=True))
+        steps = Trajectories._make(
+            np.insert(np.asarray(old), loose + 1, new, axis=0) for old, new in zip(steps, ends, strict=True)
+        )
     return steps._replace(features=capped(steps.features))
 
 
