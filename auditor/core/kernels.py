@@ -100,3 +100,16 @@ def scrambled(number: Any) -> Any:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(bits ^ (bits >> np.uint64(31)))
+
+
+@inner
+def bit(position: int) -> int:
+    return int(np.int64(1) << position)
+
+
+@inner
+def flag_bits(features: Floats, start: int, members: int) -> None:
+    """Set the feature at `start` + the position of each set bit."""
+    while members:
+        features[start + lowest_bit(members)] = 1
+        members &= members - 1

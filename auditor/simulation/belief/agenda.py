@@ -4,10 +4,10 @@ An entry holds an act and its slots. Values come from the goal when they are sai
 Under the last entry lies bye.
 """
 
-from auditor.core.kernels import bit_count, inner, kernel, lowest_bit, scrambled
+from auditor.core.kernels import bit, bit_count, inner, kernel, lowest_bit, scrambled
 from auditor.domain.belief_config import Habits
 from auditor.simulation.belief import layout
-from auditor.simulation.belief.layout import AGENDA_SIZE, INFORM, INFORMS, NOTHING, Task, bit, dont_care
+from auditor.simulation.belief.layout import AGENDA_SIZE, INFORM, INFORMS, NOTHING, Task, dont_care
 from auditor.simulation.state import State, uniform
 
 _ACT_BITS = 4

@@ -1,9 +1,9 @@
 """The hand-crafted policy and the information-gain rescue. Neither sees the goal."""
 
-from auditor.core.kernels import Flags, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Int64s, bit, inner, kernel
 from auditor.domain.index import information_gain
 from auditor.simulation.belief import layout
-from auditor.simulation.belief.layout import CERTAIN, NOTHING, SLOT_ACTIONS, Buffers, Task, bit, general_action
+from auditor.simulation.belief.layout import CERTAIN, NOTHING, SLOT_ACTIONS, Buffers, Task, general_action
 from auditor.simulation.belief.lookup import accepted_slots, find_rows, is_discriminable
 from auditor.simulation.belief.system import named_value
 from auditor.simulation.belief.tracker import belief, method, only_courteous, open_requests

@@ -2,7 +2,7 @@
 
 import math
 
-from auditor.core.kernels import Float64s, Floats, Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Float64s, Floats, Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.belief import errors
 from auditor.simulation.belief.errors import HARSH_RATE, MILD_RATE, Channel
 from auditor.simulation.belief.layout import (
@@ -21,7 +21,6 @@ from auditor.simulation.belief.layout import (
     VALUES,
     Buffers,
     Task,
-    bit,
 )
 from auditor.simulation.state import State, below, random_member, uniform
 

@@ -139,11 +139,6 @@ def members(masks: Int64s, slots: int) -> Flags:
 
 
 @inner
-def bit(slot: int) -> int:
-    return int(np.int64(1) << slot)
-
-
-@inner
 def dont_care(task: Task, slot: int) -> int:
     return int(task.slots[slot, FIRST_VALUE])
 

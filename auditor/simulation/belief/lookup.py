@@ -1,6 +1,6 @@
 """From beliefs to the table: which values are accepted, and what they match."""
 
-from auditor.core.kernels import bit_count, inner, kernel, scrambled
+from auditor.core.kernels import bit, bit_count, inner, kernel, scrambled
 from auditor.domain.index import search
 from auditor.simulation.belief.layout import (
     CERTAIN,
@@ -11,7 +11,6 @@ from auditor.simulation.belief.layout import (
     RANKING,
     Buffers,
     Task,
-    bit,
 )
 from auditor.simulation.belief.tracker import belief, belief_in_none, likely_value
 from auditor.simulation.state import MATCHES, State

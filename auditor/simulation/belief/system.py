@@ -1,6 +1,6 @@
 """From a summary action to what the system says."""
 
-from auditor.core.kernels import inner, kernel
+from auditor.core.kernels import bit, inner, kernel
 from auditor.domain.index import meets
 from auditor.simulation.belief import layout
 from auditor.simulation.belief.layout import (
@@ -13,7 +13,6 @@ from auditor.simulation.belief.layout import (
     SYSTEM_SLOTS,
     Buffers,
     Task,
-    bit,
     dont_care,
     general_action,
 )

@@ -1,6 +1,6 @@
 """The focus tracker (Henderson et al. 2014): b'(v) = u(v) + (1 - sum of u) b(v), u being this turn's evidence."""
 
-from auditor.core.kernels import Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.belief import layout
 from auditor.simulation.belief.layout import (
     ACT,
@@ -14,7 +14,6 @@ from auditor.simulation.belief.layout import (
     SYSTEM_SLOTS,
     Buffers,
     Task,
-    bit,
 )
 from auditor.simulation.state import State
 

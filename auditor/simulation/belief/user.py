@@ -1,6 +1,6 @@
 """How the user reacts to each thing that the system can say: by changing their goal and their agenda."""
 
-from auditor.core.kernels import bit_count, inner, kernel, lowest_bit, scrambled
+from auditor.core.kernels import bit, bit_count, inner, kernel, lowest_bit, scrambled
 from auditor.simulation.belief import agenda, layout
 from auditor.simulation.belief.agenda import chance, does, firm_constraints, habit, push
 from auditor.simulation.belief.layout import (
@@ -19,7 +19,6 @@ from auditor.simulation.belief.layout import (
     VENUE,
     WANTED,
     Task,
-    bit,
     dont_care,
 )
 from auditor.simulation.belief.system import row_meets

@@ -1,8 +1,8 @@
 """The state features: flags for each slot and each domain, the last acts, and the turn."""
 
-from auditor.core.kernels import Floats, Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Floats, Int64s, bit, flag_bits, inner, kernel
 from auditor.simulation.multi_domain import layout, system
-from auditor.simulation.multi_domain.layout import ACTS, COUNT, NAME, OPEN, OPENED, Task, bit, of
+from auditor.simulation.multi_domain.layout import ACTS, COUNT, NAME, OPEN, OPENED, Task, of
 from auditor.simulation.state import UTTERANCES, State, States
 
 _SLOT_GROUPS = {
@@ -26,22 +26,15 @@ def feature_names(slots: list[str], domains: list[str]) -> list[str]:
 
 
 @inner
-def _flag(features: Floats, start: int, members: int) -> None:
-    while members:
-        features[start + lowest_bit(members)] = 1
-        members &= members - 1
-
-
-@inner
 def _describe(task: Task, state: State, features: Floats) -> None:
     for position in range(len(features)):
         features[position] = 0
     start, domains = 0, len(task.domains)
     for field in _SLOT_FIELDS:
-        _flag(features, start, state[field])
+        flag_bits(features, start, state[field])
         start += len(task.slots)
     for field in _DOMAIN_FIELDS:
-        _flag(features, start, state[field])
+        flag_bits(features, start, state[field])
         start += domains
     for domain in range(domains):
         if state[OPENED] & bit(domain):
@@ -51,7 +44,7 @@ def _describe(task: Task, state: State, features: Floats) -> None:
             features[start + 2 * domains + domain] = system.can_book(task, state, domain)
             features[start + (3 + min(count, 2) + (count >= 5)) * domains + domain] = 1
     start += len(_DERIVED_GROUPS) * domains
-    _flag(features, start, state[layout.SYSTEM_ACTS])
+    flag_bits(features, start, state[layout.SYSTEM_ACTS])
     start += len(ACTS)
     features[start] = state[layout.USER_INFORMS] != 0
     features[start + 1] = state[layout.USER_REQUESTS] != 0

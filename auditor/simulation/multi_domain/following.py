@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Flags, Floats, Int32s, Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Flags, Floats, Int32s, Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.multi_domain import system, tracker
 from auditor.simulation.multi_domain.layout import (
     ACTIVE,
@@ -36,7 +36,6 @@ from auditor.simulation.multi_domain.layout import (
     Move,
     Task,
     at,
-    bit,
     dont_care,
     move_of,
     of,

@@ -126,11 +126,6 @@ def of(task: Task, block: int, domain: int) -> int:
 
 
 @inner
-def bit(number: int) -> int:
-    return int(np.int64(1) << number)
-
-
-@inner
 def dont_care(slot: int) -> int:
     return slot * len(WORDS) + DONT_CARE
 

@@ -1,6 +1,6 @@
 """The rule policy and the information-gain rescue. They see the tracker and the tables, never the goal."""
 
-from auditor.core.kernels import Flags, Int64s, bit_count, inner, kernel, lowest_bit
+from auditor.core.kernels import Flags, Int64s, bit, bit_count, inner, kernel, lowest_bit
 from auditor.domain.index import information_gain
 from auditor.simulation.multi_domain import tracker
 from auditor.simulation.multi_domain.layout import (
@@ -24,7 +24,6 @@ from auditor.simulation.multi_domain.layout import (
     Buffers,
     Move,
     Task,
-    bit,
     move_of,
 )
 from auditor.simulation.state import MATCHES, State, States

@@ -1,6 +1,6 @@
 """What the system's acts say, and what they leave in its tracker."""
 
-from auditor.core.kernels import inner, lowest_bit
+from auditor.core.kernels import bit, inner, lowest_bit
 from auditor.simulation.multi_domain import tracker
 from auditor.simulation.multi_domain.layout import (
     ASSUMED,
@@ -39,7 +39,6 @@ from auditor.simulation.multi_domain.layout import (
     Move,
     Task,
     at,
-    bit,
     of,
 )
 from auditor.simulation.state import TURN, State

@@ -1,6 +1,6 @@
 """The assistant's tracker: a state, a match count and an entry under discussion for each domain."""
 
-from auditor.core.kernels import inner, lowest_bit
+from auditor.core.kernels import bit, inner, lowest_bit
 from auditor.domain.index import deciding_terms, find_matches, meets
 from auditor.simulation.multi_domain.layout import (
     ACTIVE,
@@ -31,7 +31,6 @@ from auditor.simulation.multi_domain.layout import (
     Buffers,
     Task,
     at,
-    bit,
     dont_care,
     of,
 )

@@ -1,6 +1,6 @@
 """The agenda user. In each domain of the goal: constraints, then an offer, then requests, then the booking."""
 
-from auditor.core.kernels import bit_count, inner, lowest_bit
+from auditor.core.kernels import bit, bit_count, inner, lowest_bit
 from auditor.domain.index import meets
 from auditor.simulation.multi_domain import tracker
 from auditor.simulation.multi_domain.layout import (
@@ -38,7 +38,6 @@ from auditor.simulation.multi_domain.layout import (
     Goals,
     Task,
     at,
-    bit,
     dont_care,
     of,
 )

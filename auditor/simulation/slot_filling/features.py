@@ -1,6 +1,6 @@
 """The state features of the Microsoft Dialogue Challenge platform, followed by the true match count."""
 
-from auditor.core.kernels import Floats, Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Floats, Int64s, bit, flag_bits, inner, kernel, lowest_bit
 from auditor.domain.index import SIZE
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -16,7 +16,6 @@ from auditor.simulation.slot_filling.layout import (
     USER_INFORMS,
     Task,
     at,
-    bit,
 )
 from auditor.simulation.state import MATCHES, UTTERANCES, State, States
 
@@ -35,28 +34,21 @@ def feature_names(acts: list[str], slots: list[str], max_turns: int) -> list[str
 
 
 @inner
-def _flag(features: Floats, start: int, slots: int) -> None:
-    while slots:
-        features[start + lowest_bit(slots)] = 1
-        slots &= slots - 1
-
-
-@inner
 def _describe(task: Task, state: State, features: Floats) -> None:
     slots, acts = len(task.slots), task.act_count
     for position in range(len(features)):
         features[position] = 0
     features[task.act_features[state[USER_ACT]]] = 1
-    _flag(features, acts, state[USER_INFORMS])
-    _flag(features, acts + slots, state[OPEN])
+    flag_bits(features, acts, state[USER_INFORMS])
+    flag_bits(features, acts + slots, state[OPEN])
     start = acts + 2 * slots
     if state[ACTION] != NOTHING:
         act, slot = task.actions[state[ACTION], 0], task.actions[state[ACTION], 1]
         features[start + task.act_features[act]] = 1
-        _flag(features, start + acts, state[SYSTEM_INFORMS])
-        _flag(features, start + acts + slots, bit(slot) if act == REQUEST else 0)
+        flag_bits(features, start + acts, state[SYSTEM_INFORMS])
+        flag_bits(features, start + acts + slots, bit(slot) if act == REQUEST else 0)
     start += acts + 2 * slots
-    _flag(features, start, state[FILLED])
+    flag_bits(features, start, state[FILLED])
     start += slots
     features[start] = state[UTTERANCES] / 10
     features[start + 1 + state[UTTERANCES]] = 1

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from auditor.core.kernels import Flags, Int32s, Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.slot_filling import system, user
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -23,7 +23,6 @@ from auditor.simulation.slot_filling.layout import (
     Buffers,
     Task,
     at,
-    bit,
     word,
 )
 from auditor.simulation.state import MATCHES, TURN, UTTERANCES, State, States

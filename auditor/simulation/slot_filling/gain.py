@@ -1,6 +1,6 @@
 """The information-gain rescue (DDR, section 3.2.1). It sees the tracker and the table, never the goal."""
 
-from auditor.core.kernels import Flags, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Int64s, bit, inner, kernel
 from auditor.domain.index import information_gain
 from auditor.simulation.slot_filling import system
 from auditor.simulation.slot_filling.layout import (
@@ -15,7 +15,6 @@ from auditor.simulation.slot_filling.layout import (
     USER_ACT,
     Buffers,
     Task,
-    bit,
 )
 from auditor.simulation.state import MATCHES, State, States
 

@@ -6,7 +6,7 @@ from what the real one said elsewhere in the dialogue.
 
 import numpy as np
 
-from auditor.core.kernels import Flags, Floats, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Floats, Int64s, bit, inner, kernel
 from auditor.simulation.slot_filling import system
 from auditor.simulation.slot_filling.following import Script, follow
 from auditor.simulation.slot_filling.layout import (
@@ -29,7 +29,6 @@ from auditor.simulation.slot_filling.layout import (
     Buffers,
     Task,
     at,
-    bit,
     word,
 )
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator

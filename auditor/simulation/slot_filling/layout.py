@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from auditor.core.kernels import Int32s, Int64s, inner
 from auditor.domain.index import Index, Workspace
 from auditor.simulation.state import COMMON_FIELDS
@@ -93,11 +91,6 @@ class Buffers(NamedTuple):
 def at(task: Task, block: int, slot: int) -> int:
     """The field of the state row that holds a slot's value."""
     return BLOCKS_START + block * len(task.slots) + slot
-
-
-@inner
-def bit(slot: int) -> int:
-    return int(np.int64(1) << slot)
 
 
 @inner

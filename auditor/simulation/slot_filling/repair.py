@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Floats, Int64s, bit_count, inner, kernel, scrambled
+from auditor.core.kernels import Floats, Int64s, bit, bit_count, inner, kernel, scrambled
 from auditor.domain.index import workspace
 from auditor.simulation.slot_filling.dialogue import take_turns
 from auditor.simulation.slot_filling.layout import (
@@ -24,7 +24,6 @@ from auditor.simulation.slot_filling.layout import (
     Buffers,
     Task,
     at,
-    bit,
     word,
 )
 from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, SUCCESS, State, States

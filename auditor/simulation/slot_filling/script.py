@@ -4,7 +4,7 @@ It gathers the constraints, answers the requests, books and parts, and asks agai
 It sees the tracker and the table, and knows which slots users constrain most often, but never this user's goal.
 """
 
-from auditor.core.kernels import Int64s, inner, kernel, lowest_bit
+from auditor.core.kernels import Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.slot_filling import system
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -23,7 +23,6 @@ from auditor.simulation.slot_filling.layout import (
     USER_INFORMS,
     Buffers,
     Task,
-    bit,
 )
 from auditor.simulation.state import MATCHES, TURN, State, States
 

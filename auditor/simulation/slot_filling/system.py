@@ -1,6 +1,6 @@
 """The assistant's side: its tracker, its searches, and the values that its informs carry."""
 
-from auditor.core.kernels import inner, lowest_bit
+from auditor.core.kernels import bit, inner, lowest_bit
 from auditor.domain.index import find_matches
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -23,7 +23,6 @@ from auditor.simulation.slot_filling.layout import (
     Buffers,
     Task,
     at,
-    bit,
     word,
 )
 from auditor.simulation.state import MATCHES, State

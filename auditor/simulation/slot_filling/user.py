@@ -1,6 +1,6 @@
 """The agenda user (Li et al. 2016), and the errors with which the assistant hears them."""
 
-from auditor.core.kernels import inner, lowest_bit
+from auditor.core.kernels import bit, inner, lowest_bit
 from auditor.simulation.slot_filling.layout import (
     ACCEPTED,
     ACTION,
@@ -26,7 +26,6 @@ from auditor.simulation.slot_filling.layout import (
     USER_SAID,
     Task,
     at,
-    bit,
     word,
 )
 from auditor.simulation.state import State, below, random_member, uniform
