@@ -45,7 +45,7 @@ def simulate(
     outcomes: list[Played] = []
 
     def batches() -> Iterator[Batch]:
-        for batch, played in play_logged(simulator, actor, seed, dialogues):
+        for batch, played in play_logged(simulator, actor, seed, range(dialogues)):
             outcomes.append(played)
             progress.report("Simulating", int(batch.dialogues["position"][-1]), dialogues)
             yield batch._replace(dialogues=batch.dialogues.with_columns(attributes=pl.lit(attributes)))

@@ -75,35 +75,41 @@ def link_store(store: Path, copy: Path) -> None:
 
 def write_shards(folder: Path, batches: Iterable[Batch], after: Sequence[Shard] = ()) -> Written:
     """Fill a scratch folder (see `folders.writing`), numbering the shards and dialogues on from those of `after`."""
-    for table in SCHEMAS:
-        (folder / table).mkdir(exist_ok=True)
     first = after[-1].read("dialogues", ["dialogue"])["dialogue"][-1] + 1 if after else 0
     dialogues = turns = 0
-    for number, batch in enumerate(_of_shard_size(batches), len(after)):
-        Shard(folder, f"{number:05}.parquet").write(_renumbered(batch, first + dialogues))
-        dialogues += batch.dialogues.height
-        turns += int((batch.turns["part"] == 0).sum())
+    for number, held in enumerate(_of_shard_size(batches), len(after)):
+        written = write_shard(folder, number, held, first + dialogues)
+        dialogues, turns = dialogues + written.dialogues, turns + written.turns
     return Written(dialogues, turns)
 
 
-def _of_shard_size(batches: Iterable[Batch]) -> Iterator[Batch]:
+def write_shard(folder: Path, number: int, batches: Iterable[Batch], first: int) -> Written:
+    """One shard of a scratch folder, with its dialogues numbered from `first`."""
+    parts, dialogues = [], 0
+    for batch in batches:
+        whole = Batch(conformed(batch.dialogues, "dialogues"), conformed(batch.turns, "turns"))
+        parts.append(_renumbered(whole, first + dialogues))
+        dialogues += batch.dialogues.height
+    joined = Batch(*(pl.concat(frames, rechunk=False) for frames in zip(*parts, strict=True)))
+    for table in SCHEMAS:
+        (folder / table).mkdir(exist_ok=True)
+    Shard(folder, f"{number:05}.parquet").write(joined)
+    return Written(dialogues, int((joined.turns["part"] == 0).sum()))
+
+
+def _of_shard_size(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
     held: list[Batch] = []
     dialogues = rows = size = 0
     for batch in batches:
-        whole = Batch(conformed(batch.dialogues, "dialogues"), conformed(batch.turns, "turns"))
-        held.append(_renumbered(whole, dialogues))
+        held.append(batch)
         dialogues += batch.dialogues.height
         rows += batch.turns.height
         size += int(batch.turns.estimated_size() + batch.dialogues.estimated_size())
         if max(rows, dialogues) >= SHARD_ROWS * 0.8 or size >= _SHARD_BYTES:
-            yield _joined(held)
+            yield held
             held, dialogues, rows, size = [], 0, 0, 0
     if dialogues:
-        yield _joined(held)
-
-
-def _joined(batches: list[Batch]) -> Batch:
-    return Batch(*(pl.concat(frames, rechunk=False) for frames in zip(*batches, strict=True)))
+        yield held
 
 
 def _renumbered(batch: Batch, first: int) -> Batch:

@@ -94,18 +94,18 @@ def play(simulator: Simulator, actor: Actor, states: States, recorder: Recorder 
     return Played(states[:, OUTCOME] == SUCCESS, totals, states[:, UTTERANCES].copy(), states[:, MATCHES] == 0)
 
 
-def _openings(simulator: Simulator, seed: int, stream: str, dialogues: int) -> Iterator[tuple[int, States]]:
-    for first in range(0, dialogues, _BATCH):
-        yield first, simulator.start(seed, stream, first, min(_BATCH, dialogues - first))
+def _openings(simulator: Simulator, seed: int, stream: str, dialogues: range) -> Iterator[tuple[int, States]]:
+    for first in dialogues[::_BATCH]:
+        yield first, simulator.start(seed, stream, first, min(_BATCH, dialogues.stop - first))
 
 
 def measure(simulator: Simulator, actor: Actor, seed: int, stream: str, dialogues: int) -> Performance:
     return Performance.of(
-        [play(simulator, actor, states) for _, states in _openings(simulator, seed, stream, dialogues)]
+        [play(simulator, actor, states) for _, states in _openings(simulator, seed, stream, range(dialogues))]
     )
 
 
-def play_logged(simulator: Simulator, actor: Actor, seed: int, dialogues: int) -> Iterator[tuple[Batch, Played]]:
+def play_logged(simulator: Simulator, actor: Actor, seed: int, dialogues: range) -> Iterator[tuple[Batch, Played]]:
     for first, states in _openings(simulator, seed, "simulation", dialogues):
         recorder = simulator.recorder()
         played = play(simulator, actor, states, recorder)
