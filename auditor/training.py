@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from auditor.core.errors import blaming, require
-from auditor.core.folders import PathLike, require_writable
+from auditor.core.folders import PathLike
 from auditor.domain.domain import DomainLike, load_domain
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig, resolve_config
 from auditor.learning.online import CurvePoint, evaluate_policy, train_online
 from auditor.learning.parts import Problem
-from auditor.learning.runs import Run, curve_frame, load_run, save_run
+from auditor.learning.resuming import Plan, Request, find_earlier, given, making
+from auditor.learning.runs import Run, curve_frame, load_run, record_of
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
 
@@ -22,12 +23,13 @@ def train(
     *,
     domain: DomainLike | None = None,
     epochs: int | None = None,
-    noise: float = 0.0,
-    seed: int = 0,
+    noise: float | None = None,
+    seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     init: PathLike | Run | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     on_progress: Callable[[TrainingConfig, CurvePoint], None] | None = None,
 ) -> Run:
     """Train an agent against the domain's simulated user, and save the run in `out` or a new folder under runs/.
@@ -35,8 +37,51 @@ def train(
     `epochs` defaults to the agent's preset, and `settings` changes the rest of it, as in `{"dqn.batch_size": 32}`.
     `on_progress` hears of each evaluation. With `init`, training goes on from that run's weights, by default with its
     domain, agent, mask, and `dqn`, `acer` and `tam` settings.
+
+    `resume` goes on with the interrupted run in `out`, or the latest under runs/ that fits, and ends as if unbroken.
+    What is left out is then the run's own. A finished run is returned, and where there is none, one begins.
     """
     start = None if init is None else load_run(init)
+    chosen = load_domain(domain) if domain else None
+    settings = given(epochs=epochs, noise=noise, seed=seed) | dict(settings or {})
+    inputs = {name: source.digest for name, source in (("domain", chosen), ("init", start)) if source}
+    earlier = find_earlier(out, Request(agent, settings, inputs), overwrite) if resume else None
+    if isinstance(earlier, Run):
+        return earlier
+    if earlier and (logs := earlier.plan.logs):
+        from auditor.training_offline import train_offline  # Slow to load, with all that reads logs.
+
+        return train_offline(
+            logs.paths,
+            reading=logs.reading,
+            skip_unmapped=logs.skip_unmapped,
+            settings=settings,
+            out=earlier.folder,
+            resume=True,
+        )
+    if earlier:
+        config, chosen, inputs = earlier.config, earlier.domain, earlier.record.inputs
+    else:
+        config, chosen = _config(agent, settings, start), chosen or (start.domain if start else load_domain())
+        inputs["domain"] = chosen.digest
+    simulator = make_simulator(chosen, config.noise)
+    trained = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
+    if start:
+        start.require_fit(simulator)
+        with blaming(start.folder, ValueError, KeyError, RuntimeError, expected=f"weights that {config.agent} can use"):
+            trained.load(start.agent.weights())
+    plan, hear = Plan(record=record_of(config, simulator, inputs)), on_progress or (lambda config, point: None)
+    with making(out, overwrite, earlier, plan, simulator.domain, trained) as run:
+        curve = run.checkpoints.track("curve", list[CurvePoint]())
+        for point in curve:
+            hear(config, point)
+        for point in train_online(simulator, trained, config, run.checkpoints):
+            curve.append(point)
+            hear(config, point)
+        return run.finish(curve_frame(curve))
+
+
+def _config(agent: str | None, settings: Mapping[str, object], start: Run | None) -> TrainingConfig:
     inherited = {}
     if start:
         sections = start.config.model_dump(include={"dqn", "acer", "tam"})
@@ -44,25 +89,11 @@ def train(
         inherited |= {} if agent else {"learner": start.config.learner, "mask": start.config.mask}
         if start.config.offline:
             inherited["dqn.learning_rate"] = _RATE_AFTER_OFFLINE
-        agent, domain = agent or start.config.agent.replace("bc", "dqn"), domain or start.domain
+        agent = agent or start.config.agent.replace("bc", "dqn")
     require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
-    length = {} if epochs is None else {"epochs": epochs}
-    config = resolve_config(agent, {**length, "noise": noise, "seed": seed, **inherited, **(settings or {})})
+    config = resolve_config(agent, inherited | dict(settings))
     require(config.offline is None, "settings: offline.* needs --offline LOGS")
-    if out is not None:
-        require_writable(out, "run", overwrite)
-    simulator = make_simulator(load_domain(domain), config.noise)
-    curve = []
-    trained = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
-    if start:
-        start.require_fit(simulator)
-        with blaming(start.folder, ValueError, KeyError, RuntimeError, expected=f"weights that {config.agent} can use"):
-            trained.load(start.agent.weights())
-    for point in train_online(simulator, trained, config):
-        curve.append(point)
-        if on_progress:
-            on_progress(config, point)
-    return save_run(out, overwrite, config, simulator, curve_frame(curve), trained)
+    return config
 
 
 def evaluate(

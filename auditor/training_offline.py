@@ -1,24 +1,27 @@
 """Training and evaluating policies from logs alone."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from auditor.audit.opening import passing_over
 from auditor.core import progress
 from auditor.core.errors import require
 from auditor.core.folders import PathLike, require_writable
-from auditor.domain.domain import DomainLike
+from auditor.domain.domain import DomainLike, chosen_domain
 from auditor.experiencing import domain_for, open_source
 from auditor.learning.agent import Agent
-from auditor.learning.config import resolve_config
+from auditor.learning.config import TrainingConfig, resolve_config
 from auditor.learning.offline import learn_offline
 from auditor.learning.offline_settings import OfflineSettings
 from auditor.learning.online import evaluate_policy
 from auditor.learning.parts import Problem
-from auditor.learning.runs import Run, load_run, save_run
-from auditor.logs.opening import LogsLike
+from auditor.learning.resuming import LoggedInput, Plan, Request, find_earlier, given, making
+from auditor.learning.runs import Run, load_run, record_of
+from auditor.logs.opening import LogsLike, as_paths
 from auditor.logs.reading import ReadOptions
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
@@ -48,40 +51,62 @@ def train_offline(
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
     skip_unmapped: bool = False,
-    noise: float = 0.0,
-    seed: int = 0,
+    noise: float | None = None,
+    seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
+    resume: bool = False,
 ) -> Run:
     """Learn a policy from `logs` by conservative Q-learning, or by cloning them (`bc`), and save the run.
 
     If the domain has goals, the run's metrics hold evaluations against its simulated user, at `noise`. Nothing is
-    learned from those.
+    learned from those. `resume` is as in `train`.
     """
-    agent = agent or OFFLINE_AGENTS[0]
+    chosen, reading = chosen_domain(db, domain), passing_over(reading, db, domain)
+    settings = given(noise=noise, seed=seed) | dict(settings or {})
+    # Whole paths, so that the run can be resumed from another folder.
+    whole = replace(reading, not_logs=tuple(map(Path.absolute, reading.not_logs)))
+    logged = LoggedInput(paths=[path.absolute() for path in as_paths(logs)], reading=whole, skip_unmapped=skip_unmapped)
+    inputs = {"db" if db else "domain": chosen.digest} if chosen else {}
+    earlier = find_earlier(out, Request(agent, settings, inputs, logged), overwrite) if resume else None
+    config = earlier.config if earlier else _config(agent or OFFLINE_AGENTS[0], settings)
+    if earlier:
+        chosen, inputs = chosen or earlier.domain, earlier.record.inputs
+    elif out is not None:
+        require_writable(out, "run", overwrite)
+    offline = config.offline or OfflineSettings()
+    with open_source(logs, None, chosen, reading, skip_unmapped, for_training=True) as source:
+        inputs = inputs | {"offline": source.digest}
+        if earlier:
+            Request(agent, settings, inputs).require_same(earlier.folder, earlier.record)
+        if isinstance(earlier, Run):
+            return earlier
+        trained = Agent(Problem(source.domain, source.simulator.features, source.simulator.actions), config)
+        simulator = make_simulator(source.domain, config.noise) if source.domain.goals else None
+        plan = Plan(record=record_of(config, source.simulator, inputs), logs=logged)
+        with making(out, overwrite, earlier, plan, source.domain, trained) as run:
+            metrics = run.checkpoints.track("metrics", list[dict[str, object]]())
+            sizes = {"logged_dialogues": source.size.dialogues, "cut_dialogues": source.size.cut_dialogues}
+            for milestone in learn_offline(source, trained, config, offline, run.checkpoints):
+                measured = dict.fromkeys(field.name for field in fields(Performance))
+                if simulator:
+                    played = evaluate_policy(simulator, trained.scores, config.seed, config.evaluation_dialogues)
+                    measured = asdict(played)
+                metrics.append({"updates": milestone.updates, **sizes, **milestone.experiences, **measured})
+                progress.report("Learning from the logs", milestone.updates, offline.updates)
+            return run.finish(pl.DataFrame(metrics))
+
+
+def _config(agent: str, settings: Mapping[str, object]) -> TrainingConfig:
     require(agent in OFFLINE_AGENTS, f"{agent}: can't learn from logs; choose from {', '.join(OFFLINE_AGENTS)}")
-    own = {"offline.cloning": agent == "bc", "epochs": 0, "warm_start": 0, "noise": noise, "seed": seed}
-    config = resolve_config("dqn" if agent == "bc" else agent, _TUNED | own | dict(settings or {}))
-    config = config.model_copy(update={"agent": agent})
+    own = {"offline.cloning": agent == "bc", "epochs": 0, "warm_start": 0}
+    config = resolve_config("dqn" if agent == "bc" else agent, _TUNED | own | dict(settings))
     require(
         config.learner == "dqn" and not (config.mask or config.treatment or config.dqn.distributional),
         "settings: learning from logs takes no other learner, mask, treatment or distributional values",
     )
-    if out is not None:
-        require_writable(out, "run", overwrite)
-    offline, metrics = config.offline or OfflineSettings(), []
-    with open_source(logs, db, domain, reading, skip_unmapped, for_training=True) as source:
-        trained = Agent(Problem(source.domain, source.simulator.features, source.simulator.actions), config)
-        simulator = make_simulator(source.domain, config.noise) if source.domain.goals else None
-        for checkpoint in learn_offline(source, trained, config, offline):
-            measured = dict.fromkeys(field.name for field in fields(Performance))
-            if simulator:
-                measured = asdict(evaluate_policy(simulator, trained.scores, config.seed, config.evaluation_dialogues))
-            sizes = {"logged_dialogues": source.size.dialogues, "cut_dialogues": source.size.cut_dialogues}
-            metrics.append({"updates": checkpoint.updates, **sizes, **checkpoint.experiences, **measured})
-            progress.report("Learning from the logs", checkpoint.updates, offline.updates)
-    return save_run(out, overwrite, config, source.simulator, pl.DataFrame(metrics), trained)
+    return config.model_copy(update={"agent": agent})
 
 
 def evaluate_offline(

@@ -1,10 +1,11 @@
 """`auditor train` and `auditor evaluate`"""
 
 import json
+import sys
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -48,12 +49,15 @@ def train(
         int | None, Option(help="Training dialogues. Default: 500; for acer and tam, 4,000.", metavar="N")
     ] = None,
     noise: options.Noise = None,
-    seed: options.Seed = 0,
+    seed: Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", help="Change a setting, as in dqn.batch_size=32.", metavar="KEY=VALUE")
     ] = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: a new one under runs/.", metavar="RUN")] = None,
     overwrite: options.Overwrite = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the interrupted run in --out, or the latest under runs/.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a policy, against a simulated user or from logs."""
@@ -68,51 +72,60 @@ def train(
                 domain=domain,
                 reading=reading,
                 skip_unmapped=skip_unmapped,
-                noise=noise or 0.0,
+                noise=noise,
                 seed=seed,
                 settings=changed,
                 out=out,
                 overwrite=overwrite,
+                resume=resume,
             )
-        _finish_offline(run, as_json)
-        return
-    require(db is None, "--db needs --offline; online training needs a --domain with goals")
-    curve: list[CurvePoint] = []
-    with working() as status:
+    else:
+        require(db is None, "--db needs --offline; online training needs a --domain with goals")
+        curve: list[tuple[int, float]] = []
+        with working() as status:
 
-        def show(config: "TrainingConfig", point: "CurvePoint") -> None:
-            curve.append(point)
-            status.show(_learning_curve(config, curve))
+            def show(config: "TrainingConfig", point: "CurvePoint") -> None:
+                curve.append((point.epoch, point.performance.success))
+                status.show(_learning_curve(config, curve, asdict(point.performance)))
 
-        run = auditor.train(
-            agent,
-            domain=domain,
-            epochs=epochs,
-            noise=noise or 0.0,
-            seed=seed,
-            settings=changed,
-            init=init,
-            out=out,
-            overwrite=overwrite,
-            on_progress=show,
-        )
-        config, last, ceiling = run.config, curve[-1], run.domain.ceiling
-    values = asdict(last.performance) | {
+            run = auditor.train(
+                agent,
+                domain=domain,
+                epochs=epochs,
+                noise=noise,
+                seed=seed,
+                settings=changed,
+                init=init,
+                out=out,
+                overwrite=overwrite,
+                resume=resume,
+                on_progress=show,
+            )
+    if resume and not run.resumed:
+        print("There was no checkpoint, so training began at the start.", file=sys.stderr)
+    (_finish_offline if run.config.offline else _finish_online)(run, as_json)
+
+
+def _finish_online(run: "Run", as_json: bool) -> None:
+    from auditor.simulation.play import Performance  # Too slow to load for --help.
+
+    config, last, ceiling = run.config, run.metrics.row(-1, named=True), run.domain.ceiling
+    values = {field.name: last[field.name] for field in fields(Performance)} | {
         "agent": config.agent,
         "domain": run.domain.name,
         "ceiling": ceiling,
-        "training_dialogues": last.epoch,
+        "training_dialogues": last["epoch"],
         "warm_start_dialogues": config.warm_start,
-        "simulator_turns": last.simulator_turns,
-        "rescues": last.rescues,
+        "simulator_turns": last["simulator_turns"],
+        "rescues": last["rescues"],
         "out": run.folder,
     }
     limit = "" if ceiling is None else f"; the ceiling is {percent(ceiling)}"
     lines = [
-        _learning_curve(config, curve),
-        f"That is unassisted, over {last.performance.dialogues:,} dialogues{limit}.",
-        f"It took {config.warm_start:,} + {last.epoch:,} dialogues, {last.simulator_turns:,} system turns "
-        f"and {last.rescues:,} rescues.",
+        _learning_curve(config, run.metrics.select("epoch", "success").rows(), last),
+        f"That is unassisted, over {last['dialogues']:,} dialogues{limit}.",
+        f"It took {config.warm_start:,} + {last['epoch']:,} dialogues, {last['simulator_turns']:,} system turns "
+        f"and {last['rescues']:,} rescues.",
         plain(f"Saved in {run.folder}."),
     ]
     finish(as_json, values, lambda: "\n".join(lines))
@@ -190,15 +203,16 @@ def _setting(assignment: str) -> tuple[str, object]:
     return key, value
 
 
-def _learning_curve(config: "TrainingConfig", curve: "list[CurvePoint]") -> str:
+def _learning_curve(config: "TrainingConfig", curve: list[tuple[int, float]], last: dict[str, Any]) -> str:
+    """Of each epoch's success, above the `last` evaluation."""
     success, latest = [], 0
     for column in range(_CURVE_WIDTH):
         epoch = config.epochs * column / (_CURVE_WIDTH - 1)
-        while latest + 1 < len(curve) and curve[latest + 1].epoch <= epoch:
+        while latest + 1 < len(curve) and curve[latest + 1][0] <= epoch:
             latest += 1
-        success.append(curve[latest].performance.success if epoch <= curve[-1].epoch else 0)
+        success.append(curve[latest][1] if epoch <= curve[-1][0] else 0)
     labels = ["100%", *[""] * (_CURVE_HEIGHT - 2), "0%"]
     chart = [f"{label:>4} │{line}" for label, line in zip(labels, columns(success, _CURVE_HEIGHT), strict=True)]
     axis = f"      0{f'epoch {config.epochs:,}':>{_CURVE_WIDTH - 1}}"
-    title = f"Success of {config.agent} until epoch {curve[-1].epoch:,}"
-    return "\n".join([title, *chart, axis, performance_line(asdict(curve[-1].performance))])
+    title = f"Success of {config.agent} until epoch {curve[-1][0]:,}"
+    return "\n".join([title, *chart, axis, performance_line(last)])

@@ -15,6 +15,8 @@ FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1, "experiment": 1, "exper
 """The newest format version of each kind of folder."""
 
 PathLike = str | Path
+CHECKPOINT = ".checkpoint"
+"""In a run's folder while it trains, and no part of the result."""
 _PARTIAL = ".partial-"
 
 
@@ -34,6 +36,7 @@ def kind_of(folder: Path) -> str | None:
 def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
     require(folder.exists(), f"{folder}: no such folder")
     found = kind_of(folder)
+    require(found or not (folder / CHECKPOINT).exists(), f"{folder}: its training has not finished; see train --resume")
     require(found == kind, f"{folder}: not a {kind} folder ({f'its kind is {found}' if found else f'no {MANIFEST}'})")
     manifest = _manifest(folder)
     require_known_format(manifest.get("format"), kind, folder)
@@ -61,7 +64,7 @@ def write_manifest(folder: Path, kind: str) -> None:
 
 def _files_in(folder: Path) -> list[str]:
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
-    return sorted(name for name in names if name != MANIFEST and not name.startswith(_PARTIAL))
+    return sorted(name for name in names if name != MANIFEST and not name.startswith((_PARTIAL, f"{CHECKPOINT}/")))
 
 
 def require_writable(out: PathLike, kind: str, overwrite: bool) -> None:
@@ -121,16 +124,21 @@ def require_writable_file(path: PathLike, signature: str, overwrite: bool) -> No
         require(overwrite or not start, f"{path}: already exists; choose another name, or replace it with --overwrite")
 
 
-def write_file(path: PathLike, pieces: Iterable[str]) -> int:
-    """The file appears whole or not at all. Returns the number of pieces."""
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden scratch file, which becomes `path` if the block ends without an error."""
     target = Path(path).resolve()
     scratch = target.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
     with blaming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with scratch.open("w", encoding="utf-8", newline="") as file:
-                written = sum(1 for _ in map(file.write, pieces))
+            yield scratch
             scratch.replace(target)
-            return written
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, pieces: Iterable[str]) -> int:
+    """The file appears whole or not at all. Returns the number of pieces."""
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        return sum(1 for _ in map(file.write, pieces))

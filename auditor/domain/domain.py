@@ -1,11 +1,13 @@
 """A domain: its settings, tables and goals, and the folder that holds them."""
 
+import hashlib
 import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -80,6 +82,14 @@ class Domain:
     def ceiling(self) -> float | None:
         """The share of goals that any policy could complete; None without goals."""
         return sum(map(self.is_completable, self.goals)) / len(self.goals) if self.goals else None
+
+    @cached_property
+    def digest(self) -> str:
+        """Of what it says, wherever its files are."""
+        files: dict[str, Any] = {"goals": True, "tables": {"__all__": {"file"}}, "simulation": {"noise_values"}}
+        contents: list[object] = [self.config.model_dump(exclude=files), self.goals, self.noise_values]
+        contents += [table.write_csv() for table in self.tables.values()]
+        return hashlib.sha256(repr(contents).encode()).hexdigest()[:20]
 
     def save(self, folder: Path) -> None:
         """Write a commented domain.toml, with the tables as Parquet."""

@@ -1,6 +1,7 @@
 """The interface between following a log, which each kind of simulator does in its own way, and learning from it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -16,6 +17,9 @@ NO_ACTION = -1
 
 class Utterances(Protocol):
     """What every kind of script has. Dialogue d has the utterances from `firsts[d]` to `firsts[d + 1]`."""
+
+    def __iter__(self) -> Iterator[Any]:
+        """All its arrays."""
 
     @property
     def firsts(self) -> Int64s: ...

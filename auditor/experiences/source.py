@@ -1,5 +1,6 @@
 """Logs to learn from. They are read a shard at a time, so they can be larger than memory."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -45,13 +46,18 @@ class LogSource:
         self.simulator, self._script_of = _follower(_one_domain(plans), plans)
         self.domain = self.simulator.domain
         self._kept: tuple[int, Scripted[Follower]] | None = None
-        unmapped, sizes = Counter[str](), []
+        unmapped, sizes, hashed = Counter[str](), [], hashlib.sha256(self.domain.digest.encode())
         for scripted in self.shards():
+            outcomes = scripted.dialogues["success"].cast(pl.Int8).fill_null(-1).to_numpy()
+            for array in (*scripted.script, scripted.reward, scripted.cut, outcomes):
+                hashed.update(np.ascontiguousarray(array).data)
             unmapped += scripted.unmapped
             sizes.append(
                 (scripted.dialogues.height, np.count_nonzero(scripted.script.action != NO_ACTION), scripted.cut.sum())
             )
         self.size = Size(*np.array(sizes).sum(axis=0).tolist())
+        self.digest = hashed.hexdigest()[:20]
+        """Of all that is learned from."""
         if unmapped and not (skip_unmapped and self.size.actions):
             raise unmapped_error(unmapped, self.domain)
         require(self.size.actions, "the logs have no system turn after a user's, so there is nothing to learn from")

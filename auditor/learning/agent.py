@@ -18,12 +18,12 @@ class Agent:
         self.mask: Mask | None = pkgutil.resolve_name(MASKS[config.mask])(problem, config) if config.mask else None
         self.learner: Learner = pkgutil.resolve_name(LEARNERS[config.learner])(problem, config, self.mask)
         self.parts: dict[str, Part] = {"learner": self.learner} | ({"mask": self.mask} if self.mask else {})
-        self._thread_pools = _thread_pools(config.learner, config.mask)
+        self._kinds = config.learner, config.mask
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
         """These networks are too small to gain from more, and their sums must not depend on the machine's cores."""
-        with self._thread_pools.limit(limits=1):
+        with _thread_pools(*self._kinds).limit(limits=1):
             yield
 
     def choose(self, features: Floats, failed: Flags | None = None) -> Int64s:

@@ -70,8 +70,27 @@ def resolve_config(agent: str | None, settings: Mapping[str, object]) -> Trainin
     """The agent's preset, changed by `settings`, whose keys can be dotted: `dqn.batch_size`."""
     agent = agent or DEFAULT_AGENT
     require(agent in PRESETS, f"{agent}: no such agent; choose from {', '.join(PRESETS)}")
-    values: dict[str, Any] = {"agent": agent}
-    for key, value in (PRESETS[agent] | dict(settings)).items():
+    return _config_of({"agent": agent} | PRESETS[agent] | dict(settings))
+
+
+def changed_config(config: TrainingConfig, settings: Mapping[str, object]) -> TrainingConfig:
+    return _config_of(dotted(config) | dict(settings))
+
+
+def dotted(settings: Settings) -> dict[str, object]:
+    """Every setting by its dotted key. An online run has none under `offline`."""
+    values: dict[str, object] = {}
+    for name, value in settings:
+        if isinstance(value, Settings):
+            values |= {f"{name}.{key}": inner for key, inner in dotted(value).items()}
+        elif name != "offline":
+            values[name] = value
+    return values
+
+
+def _config_of(settings: Mapping[str, object]) -> TrainingConfig:
+    values: dict[str, Any] = {}
+    for key, value in settings.items():
         *sections, name = key.split(".")
         section = values
         for part in sections:

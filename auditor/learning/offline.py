@@ -12,6 +12,7 @@ from auditor.experiences.rescues import RESCUES
 from auditor.experiences.source import LogSource
 from auditor.experiences.transitions import KINDS, ORIGINAL, WARNING, Experiences
 from auditor.learning.agent import Agent
+from auditor.learning.checkpoints import Checkpoints
 from auditor.learning.config import TrainingConfig
 from auditor.learning.dqn.learner import Dqn
 from auditor.learning.dqn.losses import Loss, softmax
@@ -19,7 +20,7 @@ from auditor.learning.layers import Parameters, Weights
 from auditor.learning.offline_settings import OfflineSettings
 from auditor.learning.parts import Problem
 
-_CHECKPOINTS = 20
+_MILESTONES = 20
 _PROVEN = len(KINDS)
 """In this replay alone, the kind of an original from a dialogue that is not known to have failed."""
 
@@ -70,15 +71,24 @@ class ConservativeDqn(Dqn):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Milestone:
     updates: int
     experiences: dict[str, int]
     """Of the latest pass over the logs, by kind and by basis."""
 
 
+@dataclass
+class _Tally:
+    counts: list[dict[str, int]]
+    """For each pass."""
+    remembered: int = 0
+    """Logged actions, through all passes."""
+    updates: int = 0
+
+
 def learn_offline(
-    source: LogSource, agent: Agent, config: TrainingConfig, settings: OfflineSettings
-) -> Iterator[Checkpoint]:
+    source: LogSource, agent: Agent, config: TrainingConfig, settings: OfflineSettings, checkpoints: Checkpoints
+) -> Iterator[Milestone]:
     """Train `agent` in place. Logs stream through the replay, each part getting its share of the updates."""
     learner = ConservativeDqn(
         Problem(source.domain, source.simulator.features, source.simulator.actions), config, settings
@@ -86,25 +96,29 @@ def learn_offline(
     make_rescue = find_plugin("rescue", config.rescue, RESCUES) if config.rescue else None
     random = np.random.default_rng([config.seed, 1])
     passes = int(np.clip(settings.updates * settings.batch_size // source.size.actions, 1, settings.passes))
-    read = updates = 0
+    tally, read = _Tally([dict.fromkeys((*KINDS, *BASES), 0) for _ in range(passes)]), 0
+    checkpoints.track("offline", [tally, learner])
     with agent.one_thread():
-        for _ in range(passes):
-            counts = dict.fromkeys((*KINDS, *BASES), 0)
+        for counts in tally.counts:
             for scripted, steps in source.steps(config.seed, random):
-                experiences, origins = steps.experiences, steps.origins
-                if make_rescue:
-                    rescue = make_rescue(scripted.simulator, learner.choose)
-                    experiences, origins = with_rescues(scripted, steps, rescue, config.rescuing)
-                succeeded = scripted.dialogues["success"].fill_null(True).to_numpy()[origins.dialogue]
-                kind = np.where(succeeded & (experiences.kind == ORIGINAL), _PROVEN, experiences.kind)
-                learner.remember(experiences._replace(kind=kind).at(origins.learnable))
-                for names, codes in ((KINDS, experiences.kind), (BASES, origins.basis)):
-                    for name, count in zip(names, np.bincount(codes[origins.learnable], minlength=3), strict=True):
-                        counts[name] += int(count)
                 read += len(steps.before)
-                while updates < settings.updates * read // (passes * source.size.actions):
+                # A resumed run reads its way back to where it was.
+                if read > tally.remembered:
+                    experiences, origins = steps.experiences, steps.origins
+                    if make_rescue:
+                        rescue = make_rescue(scripted.simulator, learner.choose)
+                        experiences, origins = with_rescues(scripted, steps, rescue, config.rescuing)
+                    succeeded = scripted.dialogues["success"].fill_null(True).to_numpy()[origins.dialogue]
+                    kind = np.where(succeeded & (experiences.kind == ORIGINAL), _PROVEN, experiences.kind)
+                    learner.remember(experiences._replace(kind=kind).at(origins.learnable))
+                    for names, codes in ((KINDS, experiences.kind), (BASES, origins.basis)):
+                        for name, count in zip(names, np.bincount(codes[origins.learnable], minlength=3), strict=True):
+                            counts[name] += int(count)
+                    tally.remembered = read
+                while tally.updates < settings.updates * read // (passes * source.size.actions):
+                    checkpoints.offer()
                     learner.end_turn()
-                    updates += 1
-                    if updates * _CHECKPOINTS % settings.updates < _CHECKPOINTS:
+                    tally.updates += 1
+                    if tally.updates * _MILESTONES % settings.updates < _MILESTONES:
                         agent.learner.load(learner.weights())
-                        yield Checkpoint(updates, dict(counts))
+                        yield Milestone(tally.updates, dict(counts))

@@ -10,6 +10,7 @@ from auditor.experiences.rescues import RESCUES
 from auditor.experiences.transitions import Dialogue, Experiences, guided_turn
 from auditor.experiences.treatments import TREATMENTS
 from auditor.learning.agent import Agent
+from auditor.learning.checkpoints import Checkpoints
 from auditor.learning.config import TrainingConfig
 from auditor.simulation.play import Performance, greedy, measure
 from auditor.simulation.simulator import Policy, Simulator
@@ -33,29 +34,45 @@ class CurvePoint:
     performance: Performance
 
 
+@dataclass
+class _Tally:
+    epoch: int
+    simulator_turns: int = 0
+    rescues: int = 0
+    failures: int = 0
+    dead_ends: int = 0
+
+
 def evaluate_policy(simulator: Simulator, policy: Policy, seed: int, dialogues: int) -> Performance:
     """Greedy, with no rollback, on a random stream that training never draws from."""
     return measure(simulator, greedy(simulator, policy), seed, "evaluation", dialogues)
 
 
-def train_online(simulator: Simulator, agent: Agent, config: TrainingConfig) -> Iterator[CurvePoint]:
-    """Train `agent` in place, yielding the learning curve. Its last point is the final policy's."""
+def train_online(
+    simulator: Simulator, agent: Agent, config: TrainingConfig, checkpoints: Checkpoints | None = None
+) -> Iterator[CurvePoint]:
+    """Train `agent` in place, yielding the learning curve from the last checkpoint on. It ends at the final policy."""
     rescue = find_plugin("rescue", config.rescue, RESCUES)(simulator, agent.choose) if config.rescue else None
     treat = (
         find_plugin("treatment", config.treatment, TREATMENTS)(simulator, config.treating) if config.treatment else None
     )
+    tally, checkpoints = _Tally(-config.warm_start), checkpoints or Checkpoints()
+    checkpoints.track("online", [tally, agent, rescue, treat], constants=[simulator])
     parts = agent.parts.values()
-    simulator_turns = rescues = failures = dead_ends = 0
 
     def remember(experiences: Experiences) -> None:
         for part in parts:
             part.remember(experiences)
 
     with agent.one_thread():
-        for epoch in range(-config.warm_start, config.epochs + 1):
+        for epoch in range(tally.epoch, config.epochs + 1):
+            tally.epoch = epoch
+            checkpoints.offer()
             if epoch >= 0 and (epoch % config.evaluate_every == 0 or epoch == config.epochs):
                 performance = evaluate_policy(simulator, agent.scores, config.seed, config.evaluation_dialogues)
-                yield CurvePoint(epoch, simulator_turns, rescues, failures, dead_ends, performance)
+                yield CurvePoint(
+                    epoch, tally.simulator_turns, tally.rescues, tally.failures, tally.dead_ends, performance
+                )
             if epoch == config.epochs:
                 return
             warming_up = epoch < 0
@@ -86,8 +103,8 @@ def train_online(simulator: Simulator, agent: Agent, config: TrainingConfig) -> 
                 turns.append(taken)
                 visited.append(states.copy())
                 features = taken.next_features
-                simulator_turns += 1 + len(taken_back)
-                rescues += len(taken_back)
+                tally.simulator_turns += 1 + len(taken_back)
+                tally.rescues += len(taken_back)
 
             dialogue = Dialogue(Experiences.joined(turns), np.concatenate(visited))
             if treat:
@@ -95,5 +112,5 @@ def train_online(simulator: Simulator, agent: Agent, config: TrainingConfig) -> 
             for part in parts:
                 part.end_dialogue(dialogue)
             if not (warming_up or dialogue.succeeded):
-                failures += 1
-                dead_ends += int(states[0, MATCHES] == 0)
+                tally.failures += 1
+                tally.dead_ends += int(states[0, MATCHES] == 0)

@@ -2,6 +2,8 @@
 
 For each dialogue the loop calls `begin_dialogue`; then, for each turn, `choose` (except in the warm start), `remember`
 and `end_turn`; then `end_dialogue`. A part overrides the ones that it needs.
+
+Checkpoints take all that a part holds, with no code in the part; snapshots.py lists what it may hold.
 """
 
 from collections.abc import Mapping

@@ -1,8 +1,7 @@
 """A run's folder: the resolved configuration, its domain, metrics as Parquet, weights as safetensors."""
 
-import itertools
-import re
-from contextlib import suppress
+import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -35,6 +34,8 @@ class RunRecord(Settings):
     simulator: str
     actions: list[str]
     features: list[str]
+    inputs: dict[str, str]
+    """Digests of what it was given, by the option that gave it: domain, db, init, offline."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,17 @@ class Run:
     metrics: pl.DataFrame
     """The learning curve: a row for each evaluation, the last being the saved policy's."""
     agent: Agent
+    resumed: bool = False
+    """The call that returned it found some or all of the training done."""
 
     @property
     def config(self) -> TrainingConfig:
         return self.record.training
+
+    @property
+    def digest(self) -> str:
+        """Of its weights."""
+        return hashlib.sha256(safetensors.numpy.save(self.agent.weights())).hexdigest()[:20]
 
     def policy(self, features: Floats) -> Floats:
         """Scores [dialogue, action] for features [dialogue, feature]."""
@@ -75,40 +83,29 @@ def curve_frame(curve: list[CurvePoint]) -> pl.DataFrame:
     return pl.DataFrame([asdict(point) for point in curve]).unnest("performance")
 
 
-def save_run(
-    out: PathLike | None,
-    overwrite: bool,
-    config: TrainingConfig,
-    simulator: Simulator,
-    metrics: pl.DataFrame,
-    agent: Agent,
-) -> Run:
-    """In `out`, or else in a new folder under runs/."""
-    record = RunRecord(
+def record_of(config: TrainingConfig, simulator: Simulator, inputs: Mapping[str, str]) -> RunRecord:
+    return RunRecord(
         training=config,
         auditor=version("deadend-auditor"),
         simulator=simulator.version,
         actions=simulator.actions,
         features=simulator.features,
+        inputs=dict(inputs),
     )
-    out = _unused_folder(f"{config.agent}-{simulator.domain.name}") if out is None else out
-    with writing(out, "run", overwrite) as folder:
+
+
+def save_run(out: Path, record: RunRecord, domain: Domain, metrics: pl.DataFrame, agent: Agent) -> None:
+    """In place of any run that is there."""
+    with writing(out, "run", overwrite=True) as folder:
         (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
-        simulator.domain.save(folder / _DOMAIN)
+        domain.save(folder / _DOMAIN)
         metrics.write_parquet(folder / _METRICS)
         (folder / _WEIGHTS).write_bytes(safetensors.numpy.save(agent.weights()))
-    return load_run(out)
 
 
-def _unused_folder(name: str) -> Path:
-    """Made here, so that two runs that end together can't choose the same one."""
-    safe_name = re.sub(r"[^\w-]+", "-", name)
-    for number in itertools.count(1):
-        folder = Path("runs") / f"{safe_name}-{number}"
-        with blaming(folder), suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            break
-    return folder
+def load_weights(agent: Agent, path: Path) -> None:
+    with blaming(path, SafetensorError, ValueError, KeyError, RuntimeError, expected="this run's weights"):
+        agent.load(safetensors.numpy.load(path.read_bytes()))
 
 
 def load_run(run: PathLike | Run) -> Run:
@@ -120,6 +117,5 @@ def load_run(run: PathLike | Run) -> Run:
     record = RunRecord.parse(read_json(folder / _CONFIG), folder / _CONFIG)
     domain = load_domain(folder / _DOMAIN)
     agent = Agent(Problem(domain, record.features, record.actions), record.training)
-    with blaming(folder / _WEIGHTS, SafetensorError, ValueError, KeyError, RuntimeError, expected="this run's weights"):
-        agent.load(safetensors.numpy.load((folder / _WEIGHTS).read_bytes()))
+    load_weights(agent, folder / _WEIGHTS)
     return Run(folder, record, domain, read_parquet(folder / _METRICS), agent)
