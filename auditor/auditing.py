@@ -1,7 +1,7 @@
 """Auditing logs."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,28 +11,30 @@ from auditor.audit.comparison import Difference, difference
 from auditor.audit.labels import read_labels
 from auditor.audit.opening import passing_over, plan_logs
 from auditor.audit.result import Audit
-from auditor.audit.shard import audit_shard, write_results
+from auditor.audit.shard import result_files
 from auditor.core import progress
+from auditor.core.cluster import on_cluster, require_cluster
 from auditor.core.errors import InputError, blaming
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
+from auditor.core.processes import on_threads
 from auditor.domain.domain import DomainLike
 from auditor.logs.opening import LogsLike, as_paths
 from auditor.logs.reading import ReadOptions
 
-_MOST_THREADS = 8
 
-
-def _audit(logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None) -> Audit:
+def _audit(
+    logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None, ray: str | None = None
+) -> Audit:
     scratch = TemporaryDirectory(prefix="auditor-")
     plans, notes = plan_logs(logs, db, domain, reading, scratch.name)
-
-    def run(number: int) -> None:
-        results = audit_shard(plans[number])
-        with blaming(scratch.name, pl.exceptions.PolarsError):
-            write_results(results, Path(scratch.name), number)
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        for done, _ in enumerate(threads.map(run, range(len(plans))), 1):
+    run, numbers = partial(result_files, plans), range(len(plans))
+    stores = sorted({plan.shard.store for plan in plans})
+    progress.report("Auditing", 0, len(plans))
+    with closing(on_threads(run, numbers) if ray is None else on_cluster(ray, run, numbers, stores)) as finished:
+        for done, files in enumerate(finished, 1):
+            with blaming(scratch.name):
+                for name, content in files.items():
+                    Path(scratch.name, name).write_bytes(content)
             progress.report("Auditing", done, len(plans))
     return Audit(scratch, plans, notes)
 
@@ -48,13 +50,16 @@ def detect(
     by: str | None = None,
     labels: PathLike | None = None,
     overwrite: bool = False,
+    ray: str | None = None,
 ) -> Audit:
     """Find and explain every run of zero matches in `logs`: files, folders or stores.
 
     Matches are counted in the table `db` or in `domain`, else in the domain that a store carries, else taken from
     the log. Raises `InputError` if no count is known. The result tables are written to the folder `out`, and a
-    report to the file `html`. `by` and `labels` fill in the audit's `slices` and `scores`.
+    report to the file `html`. `by` and `labels` fill in the audit's `slices` and `scores`. Given the address of a
+    `ray` cluster, shards are audited there.
     """
+    require_cluster(ray)
     paths = as_paths(logs)
     html_in_out = html is not None and out is not None and Path(html).resolve().parent == Path(out).resolve()
     if out is not None:
@@ -64,7 +69,7 @@ def detect(
 
         require_writable_file(html, SIGNATURE, overwrite)
     labelled = None if labels is None else read_labels(Path(labels))
-    audit = _audit(paths, db, domain, passing_over(reading, labels, html))
+    audit = _audit(paths, db, domain, passing_over(reading, labels, html), ray)
     source = ", ".join(map(str, paths))
     if not audit.summary.counted_dialogues:
         raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit)}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from auditor.core import progress
+from auditor.core.cluster import require_cluster
 from auditor.core.errors import InputError, blaming, require
 from auditor.core.folders import MANIFEST, PathLike, kind_of, read_manifest, write_manifest, writing
 from auditor.experiments.grid import Job, plan, read_grid
@@ -24,12 +25,15 @@ def experiment(
     seeds: int | None = None,
     workers: int | None = None,
     overwrite: bool = False,
+    ray: str | None = None,
 ) -> Experiment:
     """Train every agent of a grid file on each of its domains, noise levels and seeds, and report in the folder `out`.
 
     The same call goes on from where an earlier one stopped, as does a call with a larger grid; `overwrite` starts anew.
     `domains` and `seeds` replace the file's. `workers` defaults to all cores, and has no effect on the results.
+    Given the address of a `ray` cluster, the runs are made there, at most `workers` at a time.
     """
+    require_cluster(ray)
     require(workers is None or workers >= 1, f"workers must be at least 1, not {workers}")
     changes = {"domains": list(map(str, domains)) if domains else None, "seeds": seeds}
     chosen = read_grid(Path(grid), {name: value for name, value in changes.items() if value is not None})
@@ -38,7 +42,7 @@ def experiment(
     runs = {job.key for job in jobs if job.agent}
     resumed = len(runs & outcomes.keys())
     progress.report("Training", resumed, len(runs))
-    for outcome in do_jobs([job for job in jobs if job.key not in outcomes], workers):
+    for outcome in do_jobs([job for job in jobs if job.key not in outcomes], workers, ray):
         add_to_journal(folder / _JOURNAL, [outcome])
         outcomes[outcome["key"]] = outcome
         progress.report("Training", len(runs & outcomes.keys()), len(runs))

@@ -39,6 +39,7 @@ def detect(
         str | None, Option(help="Exit with 1 if the dead-end rate is higher: 0.05 or 5%.", metavar="RATE")
     ] = None,
     top: Annotated[int, Option(help="How many problems to list.", min=1, max=20)] = 3,
+    ray: options.Ray = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -46,7 +47,16 @@ def detect(
     limit = None if fail_above is None else _rate(fail_above)
     with working():
         audit = auditor.detect(
-            logs, db=db, domain=domain, reading=reading, out=out, html=html, by=by, labels=labels, overwrite=overwrite
+            logs,
+            db=db,
+            domain=domain,
+            reading=reading,
+            out=out,
+            html=html,
+            by=by,
+            labels=labels,
+            overwrite=overwrite,
+            ray=ray,
         )
     values = asdict(audit.summary) | asdict(audit.reading)
     parts = [audit_report.audit_report(audit.summary, audit.reading.lines(), top)]

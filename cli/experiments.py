@@ -29,12 +29,15 @@ def experiment(
     ] = None,
     seeds: Annotated[int | None, Option(help="In place of the grid's number of seeds.", metavar="N")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: one for each core.", metavar="N")] = None,
+    ray: options.Ray = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Train and compare agents over many seeds."""
     with working():
-        found = auditor.experiment(grid, out, domains=domains, seeds=seeds, workers=workers, overwrite=overwrite)
+        found = auditor.experiment(
+            grid, out, domains=domains, seeds=seeds, workers=workers, overwrite=overwrite, ray=ray
+        )
     reported = found.summary.filter(found.summary["last"] | found.summary["epoch"].is_in(found.grid.report_epochs))
     values = {
         "runs": found.runs,

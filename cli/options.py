@@ -17,6 +17,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier resul
 SkipUnmapped = Annotated[
     bool, Option("--skip-unmapped", help="Use each dialogue up to its first system turn that is not an action.")
 ]
+Ray = Annotated[str | None, Option(help="Work on this Ray cluster: HOST:PORT or auto.", metavar="ADDRESS")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]
 
 

@@ -24,13 +24,22 @@ def simulate(
     epsilon: Annotated[float, Option(help="The share of actions that are random.", metavar="E")] = 0.0,
     noise: options.Noise = None,
     seed: options.Seed = 0,
+    ray: options.Ray = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Log a policy's dialogues with a simulated user."""
     with working():
         played = auditor.simulate(
-            out, dialogues, domain=domain, policy=policy, epsilon=epsilon, noise=noise, seed=seed, overwrite=overwrite
+            out,
+            dialogues,
+            domain=domain,
+            policy=policy,
+            epsilon=epsilon,
+            noise=noise,
+            seed=seed,
+            overwrite=overwrite,
+            ray=ray,
         )
     wrote = plain(f"Wrote {played.dialogues:,} dialogues to {out}.")
     finish(as_json, asdict(played) | {"out": out}, lambda: f"{wrote}\n{performance_line(asdict(played))}")

@@ -14,6 +14,7 @@ import polars as pl
 from auditor.audit.comparison import Slice, slices
 from auditor.audit.labels import Scores, score
 from auditor.audit.planning import Plan
+from auditor.audit.shard import result_name
 from auditor.audit.summary import Summary, summarise
 from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core import sql
@@ -43,7 +44,7 @@ class Audit:
         self.scores: Scores | None = None
 
     def _files(self, table: str) -> list[Path]:
-        return [Path(self._scratch.name) / f"{table}-{shard:05}.parquet" for shard in range(len(self.plans))]
+        return [Path(self._scratch.name) / result_name(table, shard) for shard in range(len(self.plans))]
 
     def _scan(self, table: str) -> pl.LazyFrame:
         if table == "coverage":

@@ -1,6 +1,6 @@
 """The audit of one shard. It needs nothing from the others, so shards can run anywhere, in any order."""
 
-from pathlib import Path
+from io import BytesIO
 
 import numpy as np
 import polars as pl
@@ -71,6 +71,14 @@ def audit_shard(plan: Plan) -> dict[str, pl.DataFrame]:
     }
 
 
-def write_results(tables: dict[str, pl.DataFrame], folder: Path, number: int) -> None:
-    for name, frame in tables.items():
-        frame.write_parquet(folder / f"{name}-{number:05}.parquet", compression="lz4", statistics=False)
+def result_files(plans: list[Plan], number: int) -> dict[str, bytes]:
+    """The audit of one of `plans` as Parquet files, by name."""
+    files = {}
+    for table, frame in audit_shard(plans[number]).items():
+        frame.write_parquet(file := BytesIO(), compression="lz4", statistics=False)
+        files[result_name(table, number)] = file.getvalue()
+    return files
+
+
+def result_name(table: str, shard: int) -> str:
+    return f"{table}-{shard:05}.parquet"

@@ -1,8 +1,21 @@
-"""Worker processes."""
+"""Worker processes and threads."""
 
 import os
 import threading
 import time
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 8
+
+
+def on_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Generator[_Result, None, None]:
+    """`function` of each item, in order, with a thread for each core."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        yield from threads.map(function, items)
 
 
 def end_with(parent: int) -> None:

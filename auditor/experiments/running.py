@@ -6,12 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 
+from auditor.core.cluster import on_cluster
 from auditor.core.errors import blaming
 from auditor.core.processes import end_with
 from auditor.experiments.grid import CEILING, RULE, SCRIPT, Job
@@ -47,8 +49,11 @@ def add_to_journal(path: Path, outcomes: list[Outcome]) -> None:
         journal.write("".join(f"\n{json.dumps(outcome)}" for outcome in outcomes))
 
 
-def do_jobs(jobs: list[Job], workers: int | None) -> Iterator[Outcome]:
-    """In the order in which they finish. One worker is this process."""
+def do_jobs(jobs: list[Job], workers: int | None, ray: str | None) -> Iterator[Outcome]:
+    """In the order in which they finish. Without `ray`, one worker is this process."""
+    if ray is not None:
+        yield from on_cluster(ray, partial(_do_numbered, jobs), range(len(jobs)), most_at_once=workers)
+        return
     parallel = joblib.Parallel(
         max(1, min(workers or joblib.cpu_count(), len(jobs))),
         return_as="generator_unordered",
@@ -57,6 +62,11 @@ def do_jobs(jobs: list[Job], workers: int | None) -> Iterator[Outcome]:
         initargs=(os.getpid(),),
     )
     yield from parallel(joblib.delayed(_do)(job) for job in jobs)
+
+
+def _do_numbered(jobs: list[Job], number: int) -> Outcome:
+    """This way a worker is sent each domain once, and not with every job."""
+    return _do(jobs[number])
 
 
 def _simulator(job: Job) -> Simulator:
