@@ -3,7 +3,6 @@
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -17,6 +16,7 @@ from auditor.core.cluster import on_cluster, require_cluster
 from auditor.core.errors import InputError, blaming
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
 from auditor.core.processes import on_threads
+from auditor.core.scratch import TEMPORARY, Scratch
 from auditor.domain.domain import DomainLike
 from auditor.logs.opening import LogsLike, as_paths
 from auditor.logs.reading import ReadOptions
@@ -25,14 +25,14 @@ from auditor.logs.reading import ReadOptions
 def _audit(
     logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None, ray: str | None = None
 ) -> Audit:
-    scratch = TemporaryDirectory(prefix="auditor-")
+    scratch = Scratch()
     plans, notes = plan_logs(logs, db, domain, reading, scratch.name)
     run, numbers = partial(result_files, plans), range(len(plans))
     stores = sorted({plan.shard.store for plan in plans})
     progress.report("Auditing", 0, len(plans))
     with closing(on_threads(run, numbers) if ray is None else on_cluster(ray, run, numbers, stores)) as finished:
         for done, files in enumerate(finished, 1):
-            with blaming(scratch.name):
+            with blaming(TEMPORARY):
                 for name, content in files.items():
                     Path(scratch.name, name).write_bytes(content)
             progress.report("Auditing", done, len(plans))

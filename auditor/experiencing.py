@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
@@ -19,6 +18,7 @@ from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
 from auditor.core.frames import looked_up
 from auditor.core.kernels import Flags, Floats, Int64s
+from auditor.core.scratch import Scratch
 from auditor.domain.domain import DomainLike
 from auditor.experiences.following import Follower, Scripted
 from auditor.experiences.logged import BASES, Origins, with_rescues
@@ -43,7 +43,7 @@ def open_source(
     skip_unmapped: bool,
     for_training: bool = False,
 ) -> Iterator[LogSource]:
-    with TemporaryDirectory(prefix="auditor-") as scratch:
+    with Scratch() as scratch:
         yield LogSource(plan_logs(logs, db, domain, reading, scratch)[0], skip_unmapped, for_training)
 
 

@@ -1,13 +1,14 @@
 """Running a grid of trainings, and reporting on it."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from auditor.core import progress
 from auditor.core.cluster import require_cluster
-from auditor.core.errors import InputError, blaming, require
-from auditor.core.folders import MANIFEST, PathLike, kind_of, read_manifest, write_manifest, writing
+from auditor.core.errors import require
+from auditor.core.folders import PathLike, claiming, kind_of, require_writable
+from auditor.core.manifests import unfinished_in
 from auditor.experiments.grid import Job, plan, read_grid
 from auditor.experiments.result import Experiment, gather
 from auditor.experiments.running import Outcome, add_to_journal, do_jobs, read_journal
@@ -38,52 +39,42 @@ def experiment(
     changes = {"domains": list(map(str, domains)) if domains else None, "seeds": seeds}
     chosen = read_grid(Path(grid), {name: value for name, value in changes.items() if value is not None})
     jobs, folder = plan(chosen, grid), Path(out)
-    outcomes = _open(folder, jobs, overwrite)
-    runs = {job.key for job in jobs if job.agent}
-    resumed = len(runs & outcomes.keys())
-    progress.report("Training", resumed, len(runs))
-    for outcome in do_jobs([job for job in jobs if job.key not in outcomes], workers, ray):
-        add_to_journal(folder / _JOURNAL, [outcome])
-        outcomes[outcome["key"]] = outcome
-        progress.report("Training", len(runs & outcomes.keys()), len(runs))
+    journal = unfinished_in(folder, _KIND) / _JOURNAL
+    with claiming(folder) as claim:
+        outcomes = _open(folder, journal, jobs, overwrite)
+        runs = {job.key for job in jobs if job.agent}
+        resumed = len(runs & outcomes.keys())
+        progress.report("Training", resumed, len(runs))
+        for outcome in do_jobs([job for job in jobs if job.key not in outcomes], workers, ray):
+            add_to_journal(journal, [outcome])
+            outcomes[outcome["key"]] = outcome
+            progress.report("Training", len(runs & outcomes.keys()), len(runs))
 
-    progress.report("Writing the report")
-    results, references, traces = (gather(jobs, outcomes, table) for table in ("results", "references", "traces"))
-    cpu_seconds = sum(outcome["cpu_seconds"] for outcome in outcomes.values())
-    found = Experiment(folder, chosen, results, references, traces, len(runs), resumed, cpu_seconds)
-    with blaming(folder), TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        add_to_journal(Path(scratch) / _JOURNAL, [outcomes[job.key] for job in jobs])
-        _save(found, Path(scratch))
-        _move_in(Path(scratch), folder)
+        progress.report("Writing the report")
+        results, references, traces = (gather(jobs, outcomes, table) for table in ("results", "references", "traces"))
+        cpu_seconds = sum(outcome["cpu_seconds"] for outcome in outcomes.values())
+        found = Experiment(folder, chosen, results, references, traces, len(runs), resumed, cpu_seconds)
+        with claim.writing(_KIND, among_others=True) as scratch:
+            add_to_journal(scratch / _JOURNAL, [outcomes[job.key] for job in jobs])
+            _save(found, scratch)
+        shutil.rmtree(journal.parent, ignore_errors=True)
     return found
 
 
-def _open(folder: Path, jobs: list[Job], overwrite: bool) -> dict[str, Outcome]:
-    """The outcomes that `folder` holds already."""
-    if overwrite or kind_of(folder) != _KIND:
-        with writing(folder, _KIND, overwrite) as scratch:
-            (scratch / _JOURNAL).touch()
-        return {}
-    read_manifest(folder, _KIND)
-    outcomes = read_journal(folder / _JOURNAL)
+def _open(folder: Path, journal: Path, jobs: list[Job], overwrite: bool) -> dict[str, Outcome]:
+    """The outcomes that `folder` holds already. They begin the `journal`, so an earlier report stays until the end."""
+    outcomes = {}
+    if overwrite or not (journal.exists() or kind_of(folder) == _KIND):
+        require_writable(folder, _KIND, overwrite)
+    else:
+        outcomes = read_journal(journal if journal.exists() else folder / _JOURNAL)
     require(
         outcomes.keys() <= {job.key for job in jobs},
         f"{folder}: holds runs that are not in this grid; choose another --out, or replace them with --overwrite",
     )
+    with claiming(journal) as claim, claim.replacing() as scratch:
+        add_to_journal(scratch, list(outcomes.values()))
     return outcomes
-
-
-def _move_in(scratch: Path, folder: Path) -> None:
-    """Replace the earlier report and nothing else. At every moment the manifest lists all that auditor wrote."""
-    old, new = set(read_manifest(folder, _KIND)["files"]), {path.name for path in scratch.iterdir()}
-    present = {path.name for path in folder.iterdir()}
-    for name in sorted((new - old) & present):
-        raise InputError(f"{folder}: auditor did not write {name}; move it, and repeat the command")
-    for name in (old - new) & present:
-        (folder / name).unlink()
-    write_manifest(scratch, _KIND)
-    for name in (MANIFEST, *new):
-        (scratch / name).replace(folder / name)
 
 
 def _save(found: Experiment, folder: Path) -> None:

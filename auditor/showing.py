@@ -1,11 +1,10 @@
 """One dialogue of a log. It needs no SQL, so it doesn't wait for DuckDB to load."""
 
-from tempfile import TemporaryDirectory
-
 from auditor.audit.opening import find_dialogue, plan_logs
 from auditor.audit.shard import audit_shard
 from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core.folders import PathLike
+from auditor.core.scratch import Scratch
 from auditor.domain.domain import DomainLike
 from auditor.logs.opening import LogsLike
 from auditor.logs.reading import ReadOptions
@@ -20,7 +19,7 @@ def show(
     reading: ReadOptions | None = None,
 ) -> Transcript:
     """One dialogue, with its matches at each turn and its findings explained. Only that dialogue is audited."""
-    with TemporaryDirectory(prefix="auditor-") as scratch:
+    with Scratch() as scratch:
         plans, _ = plan_logs(logs, db, domain, reading, scratch)
         plan = find_dialogue(plans, dialogue_id)
         return transcripts(plan.read_dialogues(), plan.read_turns(), audit_shard(plan))[0]

@@ -1,16 +1,19 @@
 """The `auditor` command."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
 
 import typer
 
-from auditor.core.errors import InputError
+from auditor.core.errors import InputError, first_line
 
 from . import auditing, domains, experiences, experiments, importing, simulating, training
 from .console import plain
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Find where task-oriented dialogues die, explain why, and train policies that avoid it.",
@@ -37,4 +40,9 @@ def main() -> None:
         app(prog_name="auditor")
     except InputError as error:
         print(f"auditor: {plain(error)}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        print(f"auditor: can't write the output or the kernel cache: {first_line(error)}", file=sys.stderr)
         sys.exit(2)

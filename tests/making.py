@@ -85,3 +85,7 @@ def read_logs(*paths, **options):
     with TemporaryDirectory() as scratch:
         shards, notes = open_logs(list(paths), Path(scratch) / "store", ReadOptions(**options))
         return *(pl.concat(shard.read(table) for shard in shards) for table in ("dialogues", "turns")), notes
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

@@ -60,7 +60,7 @@ def test_a_grids_run_is_the_run_that_train_makes(grid, tmp_path):
 
 
 def test_a_killed_experiment_goes_on_and_workers_change_nothing(grid, tmp_path):
-    out, journal = tmp_path / "out", tmp_path / "out/journal.jsonl"
+    out, journal = tmp_path / "out", tmp_path / "out/.unfinished-experiment/journal.jsonl"
     command = [sys.executable, "-m", "auditor.cli", "experiment", grid, "--out", out, "--seeds", "40", "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (journal.exists() and journal.read_text().count("\n") > 3):

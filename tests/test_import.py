@@ -7,16 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 from conftest import ROOT
-from making import call, read_logs, user, write_chat, write_log, write_tracker_store
+from making import call, contents, read_logs, user, write_chat, write_log, write_tracker_store
 
 import auditor
 from auditor import InputError
 
 EXAMPLES = ROOT / "examples/formats"
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_store_holds_what_the_files_do_and_takes_them_once(tmp_path):
@@ -84,20 +80,6 @@ def test_a_failed_import_changes_nothing(tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path)
     assert contents(tmp_path / "store") == before
-
-
-@pytest.mark.parametrize("renames", [0, 1])
-def test_a_killed_import_loses_nothing(tmp_path, renames):
-    auditor.import_logs(EXAMPLES / "plain.jsonl", tmp_path / "store")
-    dies = f"""
-import auditor, os, pathlib
-left, rename = iter(range({renames})), pathlib.Path.rename
-pathlib.Path.rename = lambda *paths: os._exit(9) if next(left, None) is None else rename(*paths)
-auditor.import_logs({str(EXAMPLES / "rasa.json")!r}, "store")
-"""
-    assert subprocess.run([sys.executable, "-c", dies], cwd=tmp_path, check=False).returncode == 9
-    imported = auditor.import_logs(EXAMPLES / "rasa.json", tmp_path / "store")
-    assert (imported.dialogues, imported.total_dialogues) == (1, 3)
 
 
 def test_workers_end_with_a_killed_import(tmp_path):

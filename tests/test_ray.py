@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from conftest import ROOT
+from making import contents
 from polars.testing import assert_frame_equal
 from test_cli import refusal
 from test_experiments import SMALL
@@ -127,10 +128,6 @@ def midway(activity, action, caplog):
     finally:
         progress.logger.removeHandler(watcher)
     assert reports
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_the_commands_give_what_one_process_gives(nodes, cli, small_shards):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from making import RESTAURANTS
+from making import RESTAURANTS, contents
 from test_offline import own_log
 
 import auditor
@@ -47,10 +47,6 @@ def interrupted(monkeypatch):
                 train()
 
     return call
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def assert_same(run, other):
@@ -97,10 +93,10 @@ def test_a_killed_process_resumes(ending, cli, tmp_path):
     # It saves all the time, so the signal is likely to come in the middle of a checkpoint.
     eager = "import auditor.learning.checkpoints as c, auditor.cli.main as m; c.PERIOD = c.PATIENCE = 0; m.main()"
     with subprocess.Popen([sys.executable, "-c", eager, *command, "run"]) as process:
-        while not Path("run/.checkpoint/state.safetensors").exists():
+        while not Path("run/.unfinished-run/state.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.01)
-        assert "another process is training" in cli(*command, "run", "--resume").err
+        assert "another process is writing" in cli(*command, "run", "--resume").err
         process.send_signal(ending)
     assert "has not finished" in cli("evaluate", "run").err
     assert "go on with --resume" in cli(*command, "run").err
@@ -175,7 +171,7 @@ def test_a_plug_in_keeps_its_state_but_must_be_named_again(interrupted, tmp_path
 def test_a_damaged_checkpoint_is_refused(interrupted, tmp_path):
     train = partial(auditor.train, epochs=5, settings=QUICK, out=tmp_path)
     interrupted(train, at=4)
-    state = tmp_path / ".checkpoint" / "state.safetensors"
+    state = tmp_path / ".unfinished-run" / "state.safetensors"
     whole = state.read_bytes()
     for damaged in (whole[:-1], whole[:-9] + b"!" + whole[-8:]):
         state.write_bytes(damaged)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import polars as pl
@@ -19,6 +18,7 @@ from auditor.audit.summary import Summary, summarise
 from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core import sql
 from auditor.core.errors import blaming, require
+from auditor.core.scratch import Scratch
 from auditor.logs.reading import ReadingNotes
 
 RESULT_TABLES = ("dialogues", "turns", "findings", "signals", "disagreements", "coverage")
@@ -38,7 +38,7 @@ FROM stored_turns JOIN shard_offsets USING (filename) JOIN dialogues ON number =
 class Audit:
     """What `detect` returns. docs/audit.md describes the tables."""
 
-    def __init__(self, scratch: TemporaryDirectory[str], plans: list[Plan], reading: ReadingNotes) -> None:
+    def __init__(self, scratch: Scratch, plans: list[Plan], reading: ReadingNotes) -> None:
         self._scratch, self.plans, self.reading = scratch, plans, reading
         self.slices: list[Slice] | None = None
         self.scores: Scores | None = None

@@ -1,7 +1,12 @@
 """The one error that means "fix your input", as opposed to a fault of ours."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_SYSTEM_ERROR = re.compile(r"\(os error (\d+)\)")
+"""Polars passes on the system's errors, such as a full disk, only in the text of its own."""
 
 
 class InputError(ValueError):
@@ -14,6 +19,8 @@ def first_line(error: BaseException) -> str:
         return "it is not UTF-8 text; save it as UTF-8"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
+    if found := _SYSTEM_ERROR.search(str(error)):
+        return os.strerror(int(found[1])).lower()
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     return str(error).strip().partition("\n")[0] or type(error).__name__
@@ -31,6 +38,10 @@ def blaming(file: object, *kinds: type[BaseException], expected: str = "") -> It
     except kinds as error:
         cause = f"not {expected} ({first_line(error)})" if expected else first_line(error)
         raise InputError(f"{file}: {cause}") from error
+    except Exception as error:
+        if not _SYSTEM_ERROR.search(str(error)):
+            raise
+        raise InputError(f"{file}: {first_line(error)}") from error
 
 
 def require(condition: object, message: str) -> None:

@@ -11,10 +11,10 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from auditor.core.errors import InputError, blaming, require
+from auditor.core.scratch import Scratch
 
 MOST_WHOLE_BYTES = 1 << 30
 """Of a file that can't be read piece by piece: a JSON document, a CSV file."""
@@ -106,7 +106,7 @@ class Source:
         if not (self.member or self._is_gzipped):
             yield self.path
             return
-        with TemporaryDirectory(prefix="auditor-") as folder:
+        with Scratch() as folder:
             with self.open() as packed, (Path(folder) / "unpacked").open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
             yield Path(folder) / "unpacked"

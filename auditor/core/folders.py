@@ -1,116 +1,211 @@
-"""Result folders that appear whole or not at all, and never take the place of someone's files."""
+"""Results that appear whole or not at all, and never take the place of someone's files.
 
-import json
+A writer claims its path, so writers take turns, and works in a scratch folder beside it. A new result is renamed into
+place. An existing folder may be a mount point or the working directory, so its entries are exchanged instead: the old
+manifest leaves first and the new one comes last. Whoever next opens or claims the folder ends an interrupted exchange.
+"""
+
+import hashlib
+import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
+from auditor.core import progress
 from auditor.core.errors import InputError, blaming, require
-
-MANIFEST = "auditor.json"
-FORMATS = {"logs": 1, "domain": 1, "audit": 1, "run": 1, "experiment": 1, "experiences": 1, "risk": 1, "repairs": 1}
-"""The newest format version of each kind of folder."""
+from auditor.core.manifests import MANIFEST, Manifest, files_in, manifest_in, unfinished_in, write_manifest
+from auditor.core.scratch import KEEP, PARTIAL, Lease, sweep
 
 PathLike = str | Path
-CHECKPOINT = ".checkpoint"
-"""In a run's folder while it trains, and no part of the result."""
-_PARTIAL = ".partial-"
-
-
-def require_known_format(version: object, kind: str, source: object) -> None:
-    require(isinstance(version, int), f"{source}: its format version is missing or damaged")
-    require(
-        isinstance(version, int) and version <= FORMATS[kind],
-        f"{source}: format {version} is newer than this auditor reads ({FORMATS[kind]}); upgrade auditor",
-    )
+_OLD = "old"
+_PATIENCE = 0.3
+"""Seconds. A sweep holds a free lock for a moment."""
 
 
 def kind_of(folder: Path) -> str | None:
     """The kind of result that auditor wrote to `folder`, or None for any other folder."""
-    return str(_manifest(folder)["kind"]) if (folder / MANIFEST).is_file() else None
+    found = _manifest(folder)
+    return found.kind if found else None
 
 
-def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+def read_manifest(folder: Path, kind: str) -> Manifest:
     require(folder.exists(), f"{folder}: no such folder")
-    found = kind_of(folder)
-    require(found or not (folder / CHECKPOINT).exists(), f"{folder}: its training has not finished; see train --resume")
-    require(found == kind, f"{folder}: not a {kind} folder ({f'its kind is {found}' if found else f'no {MANIFEST}'})")
-    manifest = _manifest(folder)
-    require_known_format(manifest.get("format"), kind, folder)
-    return manifest
+    if (found := _manifest(folder)) is None:
+        require(not unfinished_in(folder, kind).exists(), f"{folder}: the {kind} has not finished; see --resume")
+        raise InputError(f"{folder}: not a {kind} folder (no {MANIFEST})")
+    require(found.kind == kind, f"{folder}: not a {kind} folder (its kind is {found.kind})")
+    return found
 
 
-def read_json(path: Path) -> Any:
-    with blaming(path, ValueError, expected="valid JSON"):
-        return json.loads(path.read_text(encoding="utf-8-sig"))
+def _manifest(folder: Path) -> Manifest | None:
+    settle(folder)
+    return manifest_in(folder)
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
-    manifest = read_json(folder / MANIFEST)
-    require(
-        isinstance(manifest, dict) and "kind" in manifest and isinstance(manifest.get("files"), list),
-        f"{folder / MANIFEST}: not a manifest that auditor wrote",
-    )
-    return dict(manifest)
-
-
-def write_manifest(folder: Path, kind: str) -> None:
-    manifest = {"kind": kind, "format": FORMATS[kind], "files": _files_in(folder)}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-
-
-def _files_in(folder: Path) -> list[str]:
-    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
-    return sorted(name for name in names if name != MANIFEST and not name.startswith((_PARTIAL, f"{CHECKPOINT}/")))
+def settle(folder: Path) -> None:
+    """Wait for an exchange that is going on in `folder`, or end one that was interrupted."""
+    with blaming(folder):
+        while folder.is_dir() and _is_half_exchanged(folder, work := _work_folder(folder.resolve())):
+            try:
+                lease = Lease(work, _PATIENCE)
+            except TimeoutError:
+                continue
+            try:
+                _recover(folder, work)
+            finally:
+                lease.end()
 
 
 def require_writable(out: PathLike, kind: str, overwrite: bool) -> None:
     """Refuse unless `out` is new, empty, or (with `overwrite`) holds only an earlier result of this kind."""
     folder = Path(out)
-    if not folder.exists():
-        return
-    require(folder.is_dir(), f"{out}: exists and is not a folder; choose another --out")
-    files, found = _files_in(folder), kind_of(folder)
+    with blaming(out):
+        if not folder.exists():
+            return
+        require(folder.is_dir(), f"{out}: exists and is not a folder; choose another --out")
+        found, files = _manifest(folder), files_in(folder, kind)
     if not files and not found:
         return
-    require(found == kind, f"{out}: holds other files; choose a new or empty folder")
+    if not found or found.kind != kind:
+        raise InputError(f"{out}: holds other files; choose a new or empty folder")
     require(overwrite, f"{out}: already holds a result; choose another --out, or replace it with --overwrite")
-    if added := sorted(set(files) - set(_manifest(folder)["files"])):
-        raise InputError(f"{out}: auditor did not write {added[0]}; move it, or choose another --out")
+    _require_none(set(files) - set(found.files), out)
+
+
+def _require_none(others: set[str], out: PathLike) -> None:
+    if others:
+        raise InputError(f"{out}: auditor did not write {min(others)}; move it, or choose another --out")
+
+
+class Claim:
+    """The sole right to write to a path."""
+
+    def __init__(self, out: PathLike, target: Path, work: Path) -> None:
+        self._out, self._target, self._work = out, target, work
+
+    def _scratch(self) -> Path:
+        """Never one that a killed writer had, since its workers can outlive it."""
+        return self._work / uuid.uuid4().hex
+
+    @contextmanager
+    def writing(self, kind: str, overwrite: bool = False, among_others: bool = False) -> Iterator[Path]:
+        """Yield a scratch folder, whose files become the result if the block ends without an error.
+
+        With `among_others`, the earlier result's folder may hold other files too, and they stay.
+        """
+        if not among_others:
+            require_writable(self._out, kind, overwrite)
+        with blaming(self._out):
+            (scratch := self._scratch()).mkdir()
+            try:
+                yield scratch
+                write_manifest(scratch, kind)
+            except InputError as error:
+                raise InputError(str(error).replace(str(scratch), str(self._out))) from error
+            if among_others:
+                ours = read_manifest(self._target, kind).entries if kind_of(self._target) else set()
+                _require_none((_names_in(self._target) & _names_in(scratch)) - ours - {MANIFEST}, self._out)
+            else:
+                require_writable(self._out, kind, overwrite)
+            if self._target.exists():
+                scratch.rename(self._work / KEEP)
+                _exchange(self._target, self._work)
+            else:
+                scratch.rename(self._target)
+
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """Yield a scratch file, which becomes the result if the block ends without an error."""
+        with blaming(self._out):
+            yield (scratch := self._scratch())
+            scratch.replace(self._target)
+
+
+@contextmanager
+def claiming(out: PathLike, wait: bool = True) -> Iterator[Claim]:
+    with blaming(out, RuntimeError):  # A loop of links.
+        target = Path(out).resolve()
+        work = _work_folder(target)
+        work.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lease = Lease(work, _PATIENCE)
+        except TimeoutError as error:
+            if not wait:
+                raise InputError(f"{out}: another process is writing to it") from error
+            progress.report(f"Waiting for another process that writes to {out}")
+            lease = Lease(work, patience=-1)
+    try:
+        with blaming(out):
+            _recover(target, work)
+            sweep(work.parent)
+            work.mkdir(exist_ok=True)
+        yield Claim(out, target, work)
+    finally:
+        with suppress(OSError):
+            _recover(target, work)
+        lease.end()
 
 
 @contextmanager
 def writing(out: PathLike, kind: str, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a hidden scratch folder, which becomes `out` if the block ends without an error."""
+    """Yield a scratch folder, whose files become the result `out` if the block ends without an error."""
     require_writable(out, kind, overwrite)
-    folder = Path(out).resolve()
-    # An empty folder may be a mount point or the working directory, so it is filled rather than replaced.
-    fill = folder.is_dir() and kind_of(folder) is None
-    scratch = (folder if fill else folder.parent) / f"{_PARTIAL}{uuid.uuid4().hex}"
-    try:
-        with blaming(out):
-            scratch.mkdir(parents=True)
-            yield scratch
-            write_manifest(scratch, kind)
-            require_writable(out, kind, overwrite)
-            if fill:
-                for entry in sorted(scratch.iterdir(), key=lambda path: path.name == MANIFEST):
-                    entry.replace(folder / entry.name)
-            else:
-                _swap(scratch, folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with claiming(out) as claim, claim.writing(kind, overwrite) as scratch:
+        yield scratch
 
 
-def _swap(new: Path, folder: Path) -> None:
-    old = folder.with_name(f"{folder.name}.replaced-{uuid.uuid4().hex[:8]}")
-    if folder.exists():
-        folder.rename(old)
-    new.rename(folder)
-    shutil.rmtree(old, ignore_errors=True)
+def _work_folder(target: Path) -> Path:
+    """On the same file system, and out of the way of tools that read `target` where that can be."""
+    inside = target.is_dir() and (os.path.ismount(target) or not os.access(target.parent, os.W_OK))
+    name = hashlib.sha256(b"" if inside else os.fsencode(target.name)).hexdigest()[:32]
+    return (target if inside else target.parent) / f"{PARTIAL}{name}"
+
+
+def _names_in(folder: Path) -> set[str]:
+    return {entry.name for entry in folder.iterdir()}
+
+
+def _is_half_exchanged(folder: Path, work: Path) -> bool:
+    # Links could have a stranger's folder move files that lie elsewhere.
+    return (
+        not (folder / MANIFEST).exists()
+        and (work / KEEP / MANIFEST).exists()
+        and not any(path.is_symlink() for path in (work, work / KEEP, work / _OLD))
+    )
+
+
+def _exchange(folder: Path, work: Path) -> None:
+    """It can be repeated from any point."""
+    new, old = work / KEEP, work / _OLD
+    old.mkdir(exist_ok=True)
+    if (folder / MANIFEST).exists():
+        (folder / MANIFEST).rename(old / MANIFEST)
+    before, after, waiting = manifest_in(old), manifest_in(new), _names_in(new)
+    arrived = after.entries - waiting if after else set()
+    for name in ((before.entries if before else set()) | waiting) & (_names_in(folder) - arrived):
+        (folder / name).rename(old / name)
+    for name in sorted(waiting, key=lambda name: name == MANIFEST):
+        (new / name).rename(folder / name)
+    _discard(work)
+
+
+def _recover(folder: Path, work: Path) -> None:
+    """An exchange that had not begun is dropped, as is one whose files someone has deleted since."""
+    if folder.is_dir() and _is_half_exchanged(folder, work):
+        new = manifest_in(work / KEEP)
+        if new and new.entries <= _names_in(work / KEEP) | _names_in(folder):
+            _exchange(folder, work)
+    _discard(work)
+
+
+def _discard(work: Path) -> None:
+    if work.is_dir() and not work.is_symlink():
+        if (work / KEEP).exists():
+            (work / KEEP).rename(work / uuid.uuid4().hex)  # At once, so that half of it is never taken for whole.
+        for entry in work.iterdir():
+            shutil.rmtree(entry, ignore_errors=True)
 
 
 def require_writable_file(path: PathLike, signature: str, overwrite: bool) -> None:
@@ -124,21 +219,7 @@ def require_writable_file(path: PathLike, signature: str, overwrite: bool) -> No
         require(overwrite or not start, f"{path}: already exists; choose another name, or replace it with --overwrite")
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a hidden scratch file, which becomes `path` if the block ends without an error."""
-    target = Path(path).resolve()
-    scratch = target.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
-    with blaming(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
-
-
 def write_file(path: PathLike, pieces: Iterable[str]) -> int:
     """The file appears whole or not at all. Returns the number of pieces."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with claiming(path) as claim, claim.replacing() as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         return sum(1 for _ in map(file.write, pieces))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from auditor.core.folders import FORMATS
+from auditor.core.manifests import FORMATS
 from auditor.core.settings import Settings
 from auditor.domain.belief_config import BeliefState
 from auditor.domain.multi_config import MultiDomain

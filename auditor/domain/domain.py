@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from auditor.core.errors import InputError, blaming, require
-from auditor.core.folders import PathLike, read_json, require_known_format
+from auditor.core.folders import PathLike, settle
+from auditor.core.manifests import read_json, require_known_format
 from auditor.domain import text
 from auditor.domain.config import DomainConfig, Goal, MultiGoal, TableConfig
 from auditor.domain.index import EMPTY_CELL
@@ -119,6 +120,7 @@ def load_domain(domain: DomainLike | None = None) -> Domain:
     if isinstance(domain, Domain):
         return domain
     folder = Path(domain).parent if Path(domain).name == CONFIG_FILE else Path(domain)
+    settle(folder)
     built_in = sorted(path.name for path in _BUILT_IN.iterdir())
     if not (folder / CONFIG_FILE).is_file():
         if str(domain) not in built_in:

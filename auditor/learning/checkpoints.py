@@ -13,7 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from auditor.core.errors import blaming
-from auditor.core.folders import replacing
+from auditor.core.folders import claiming
 from auditor.learning.snapshots import Buffers, Node, Restorer, Saver, UnsavableError
 
 PERIOD = 5.0
@@ -62,7 +62,7 @@ class Checkpoints:
         buffers = {name: buffer for saver in savers.values() for name, buffer in saver.buffers.items()}
         buffers["nodes"] = np.frombuffer(json.dumps(nodes).encode(), np.uint8)
         buffers["checksum"] = _checksum(buffers)
-        with replacing(self._path) as scratch:
+        with claiming(self._path) as claim, claim.replacing() as scratch:
             scratch.write_bytes(safetensors.numpy.save(buffers))
         ended = time.monotonic()
         self._due = ended + max(PERIOD, PATIENCE * (ended - started))

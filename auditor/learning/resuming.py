@@ -1,4 +1,4 @@
-"""A run in the making. Until it is saved, its folder has no manifest of its own, only a hidden checkpoint folder."""
+"""A run in the making. Until it is saved, its folder has no manifest, only a hidden folder for its checkpoint."""
 
 import itertools
 import re
@@ -10,19 +10,10 @@ from pathlib import Path
 
 import polars as pl
 import safetensors.numpy
-from filelock import FileLock, Timeout
 
 from auditor.core.errors import InputError, blaming, require
-from auditor.core.folders import (
-    CHECKPOINT,
-    FORMATS,
-    PathLike,
-    kind_of,
-    read_json,
-    require_known_format,
-    require_writable,
-    write_file,
-)
+from auditor.core.folders import Claim, PathLike, claiming, kind_of, require_writable, write_file
+from auditor.core.manifests import FORMATS, read_json, require_known_format, unfinished_in
 from auditor.core.settings import Settings
 from auditor.domain.domain import Domain, load_domain
 from auditor.learning.agent import Agent
@@ -32,8 +23,12 @@ from auditor.learning.runs import Run, RunRecord, load_run, load_weights, save_r
 from auditor.logs.reading import ReadOptions
 
 _RUNS = Path("runs")
-_PLAN, _DOMAIN, _START, _STATE, _LOCK = "plan.json", "domain", "start.safetensors", "state.safetensors", "lock"
+_PLAN, _DOMAIN, _START, _STATE = "plan.json", "domain", "start.safetensors", "state.safetensors"
 _ANEW = "or start anew with --overwrite and without --resume"
+
+
+def _hidden(folder: Path) -> Path:
+    return unfinished_in(folder, "run")
 
 
 class LoggedInput(Settings):
@@ -99,20 +94,20 @@ class Unfinished:
 
     @property
     def domain(self) -> Domain:
-        return load_domain(self.folder / CHECKPOINT / _DOMAIN)
+        return load_domain(_hidden(self.folder) / _DOMAIN)
 
 
 def find_earlier(out: PathLike | None, request: Request, overwrite: bool) -> Unfinished | Run | None:
     """The run to resume: that in `out`, which may have finished, or else the latest under runs/ that fits."""
     if out is None:
-        plans = sorted(_RUNS.glob(f"*/{CHECKPOINT}/{_PLAN}"), key=lambda path: path.stat().st_mtime, reverse=True)
+        plans = sorted(_RUNS.glob(str(_hidden(Path("*")) / _PLAN)), key=lambda path: path.stat().st_mtime, reverse=True)
         for found in (_unfinished(path.parents[1]) for path in plans):
             same_logs = not request.logs or (found.plan.logs and found.plan.logs.paths == request.logs.paths)
             if same_logs and not request.objection(found.record):
                 return _with_plugins_named(found, request)
         return None
     folder = Path(out)
-    if (folder / CHECKPOINT / _PLAN).is_file():
+    if (_hidden(folder) / _PLAN).is_file():
         found = _unfinished(folder)
         request.require_same(folder, found.record)
         return _with_plugins_named(found, request)
@@ -120,12 +115,12 @@ def find_earlier(out: PathLike | None, request: Request, overwrite: bool) -> Unf
         return None
     run = load_run(folder)
     request.require_same(folder, run.record)
-    shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
+    shutil.rmtree(_hidden(folder), ignore_errors=True)
     return replace(run, resumed=True)
 
 
 def _unfinished(folder: Path) -> Unfinished:
-    path = folder / CHECKPOINT / _PLAN
+    path = _hidden(folder) / _PLAN
     values = read_json(path)
     require_known_format(values.get("format") if isinstance(values, dict) else None, "run", path)
     return Unfinished(folder, Plan.parse(values, path))
@@ -145,6 +140,7 @@ def _with_plugins_named(found: Unfinished, request: Request) -> Unfinished:
 @dataclass(frozen=True)
 class Making:
     folder: Path
+    claim: Claim
     record: RunRecord
     domain: Domain
     agent: Agent
@@ -152,9 +148,9 @@ class Making:
 
     def finish(self, metrics: pl.DataFrame) -> Run:
         # Whether to replace an earlier run was settled before training.
-        save_run(self.folder, self.record, self.domain, metrics, self.agent)
-        (self.folder / CHECKPOINT / _PLAN).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / CHECKPOINT, ignore_errors=True)
+        save_run(self.claim, self.record, self.domain, metrics, self.agent)
+        (_hidden(self.folder) / _PLAN).unlink(missing_ok=True)
+        shutil.rmtree(_hidden(self.folder), ignore_errors=True)
         return replace(load_run(self.folder), resumed=self.checkpoints.resumed)
 
 
@@ -166,9 +162,9 @@ def making(
     record = plan.record
     is_new = not (earlier or (out is not None and Path(out).exists()))
     folder = earlier.folder if earlier else Path(out) if out is not None else _unused_folder(record, domain)
-    require_writable(folder, "run", overwrite or earlier is not None)
-    hidden = folder / CHECKPOINT
-    with _locked(folder):
+    hidden = _hidden(folder)
+    with claiming(folder, wait=False) as claim:
+        require_writable(folder, "run", overwrite or earlier is not None)
         try:
             if earlier:
                 same = record == earlier.record
@@ -177,7 +173,7 @@ def making(
                     load_weights(agent, hidden / _START)
             else:
                 _begin(folder, overwrite, plan, domain, agent)
-            yield Making(folder, record, domain, agent, Checkpoints(hidden / _STATE))
+            yield Making(folder, claim, record, domain, agent, Checkpoints(hidden / _STATE))
         except InputError:
             if not earlier and not (hidden / _STATE).exists():
                 shutil.rmtree(hidden, ignore_errors=True)
@@ -187,27 +183,15 @@ def making(
             raise
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock of a process that is killed."""
-    with blaming(folder):
-        (folder / CHECKPOINT).mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(folder / CHECKPOINT / _LOCK).acquire(blocking=False)
-        except Timeout as error:
-            raise InputError(f"{folder}: another process is training this run") from error
-    with lock:
-        yield
-
-
 def _begin(folder: Path, overwrite: bool, plan: Plan, domain: Domain, agent: Agent) -> None:
     """The plan goes first and comes back last, so it never stands beside another run's files."""
-    hidden = folder / CHECKPOINT
+    hidden = _hidden(folder)
     require(
         overwrite or not ((hidden / _PLAN).exists() and (hidden / _STATE).exists()),
         f"{folder}: holds an interrupted run; go on with --resume, or start anew with --overwrite",
     )
     with blaming(folder, pl.exceptions.PolarsError):
+        hidden.mkdir(parents=True, exist_ok=True)
         for name in (_PLAN, _STATE):
             (hidden / name).unlink(missing_ok=True)
         shutil.rmtree(hidden / _DOMAIN, ignore_errors=True)

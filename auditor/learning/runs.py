@@ -11,9 +11,10 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from auditor.core.errors import blaming, require
-from auditor.core.folders import PathLike, read_json, read_manifest, writing
+from auditor.core.folders import Claim, PathLike, read_manifest
 from auditor.core.frames import read_parquet
 from auditor.core.kernels import Floats
+from auditor.core.manifests import read_json
 from auditor.core.settings import Settings
 from auditor.domain.domain import Domain, DomainLike, load_domain
 from auditor.learning.agent import Agent
@@ -94,9 +95,9 @@ def record_of(config: TrainingConfig, simulator: Simulator, inputs: Mapping[str,
     )
 
 
-def save_run(out: Path, record: RunRecord, domain: Domain, metrics: pl.DataFrame, agent: Agent) -> None:
+def save_run(claim: Claim, record: RunRecord, domain: Domain, metrics: pl.DataFrame, agent: Agent) -> None:
     """In place of any run that is there."""
-    with writing(out, "run", overwrite=True) as folder:
+    with claim.writing("run", overwrite=True) as folder:
         (folder / _CONFIG).write_text(record.model_dump_json(indent=1) + "\n", encoding="utf-8")
         domain.save(folder / _DOMAIN)
         metrics.write_parquet(folder / _METRICS)

@@ -1,18 +1,15 @@
 """Adding logs to a store. The new store is built beside the old one from links to its files, then takes its place."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
-from filelock import FileLock
 
-from auditor.core import progress
-from auditor.core.errors import blaming, require
-from auditor.core.folders import kind_of, writing
+from auditor.core.errors import require
+from auditor.core.folders import claiming, kind_of
 from auditor.logs.chunks import Converted
 from auditor.logs.filling import Filling
 from auditor.logs.finding import find_logs
@@ -37,7 +34,7 @@ class Imported:
 
 def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: ReadOptions, overwrite: bool) -> Imported:
     notes = ReadingNotes()
-    with _locked(out):
+    with claiming(out) as claim:
         found = find_logs(paths, options, notes)
         others = [store for store in found.stores if store.resolve() != out.resolve()]
         require(others or found.sources, f"{paths[0]}: holds no logs to import")
@@ -47,7 +44,7 @@ def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: Rea
         tools = [Tools.load(store) for store in stores]
         filling = Filling(options, notes, tools)
         novelty = Novelty({out: old} if adds else {})
-        with writing(out, "logs", overwrite or adds) as scratch:
+        with claim.writing("logs", overwrite or adds) as scratch:
             if adds:
                 link_store(out, scratch)
             _carry(domain, [store / DOMAIN_FOLDER for store in stores], scratch / DOMAIN_FOLDER)
@@ -63,23 +60,6 @@ def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: Rea
             filling.tools.save(scratch)
             total = novelty.save(scratch)
     return Imported(written.dialogues, written.turns, total, notes)
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    """Imports into one store take turns. The system frees the lock of one that is killed."""
-    folder = out.resolve()
-    require(folder.name, f"{out}: choose another --out")
-    with blaming(out):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        progress.report(f"Waiting for other imports into {out}")
-        lock = FileLock(folder.with_name(f".{folder.name}.lock")).acquire()
-    with lock:
-        # An import that was killed between moving the old store away and the new one in left the old one whole.
-        for moved in folder.parent.iterdir():
-            if moved.name.startswith(f"{folder.name}.replaced-") and not folder.exists():
-                moved.rename(folder)
-        yield
 
 
 def _batches_of(store: Path) -> Iterator[Converted]:

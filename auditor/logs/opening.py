@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from auditor.core.folders import write_manifest
+from auditor.core.errors import blaming
+from auditor.core.manifests import write_manifest
+from auditor.core.scratch import TEMPORARY
 from auditor.logs.filling import Filling
 from auditor.logs.finding import LogsLike as LogsLike
 from auditor.logs.finding import as_paths as as_paths
@@ -13,6 +15,7 @@ from auditor.logs.searches import Tools
 from auditor.logs.store import Shard, link_store, open_store, write_shards
 
 
+@blaming(TEMPORARY)
 def open_logs(paths: list[Path], scratch: Path, options: ReadOptions) -> tuple[list[Shard], ReadingNotes]:
     """Files that are not yet in a store are written to one in the new folder `scratch`. Stores are never changed."""
     notes = ReadingNotes()

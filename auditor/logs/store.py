@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from auditor.core.errors import require
-from auditor.core.folders import MANIFEST, read_manifest
+from auditor.core.folders import read_manifest
 from auditor.core.frames import read_parquet, reading_parquet
 from auditor.logs.tables import SCHEMAS, SHARD_ROWS, Batch, conformed
 
@@ -54,7 +54,7 @@ class Written:
 
 
 def open_store(folder: Path) -> list[Shard]:
-    files = [Path(str(file)) for file in read_manifest(folder, "logs")["files"]]
+    files = map(Path, read_manifest(folder, "logs").files)
     shards = [Shard(folder, file.name) for file in files if file.parent == Path("turns")]
     require(shards, f"{folder}: the store holds no dialogues")
     for shard in shards:
@@ -64,8 +64,7 @@ def open_store(folder: Path) -> list[Shard]:
 
 def link_store(store: Path, copy: Path) -> None:
     """Copy a store, sharing its files where the file system can."""
-    for name in read_manifest(store, "logs")["files"]:
-        require(".." not in Path(name).parts and not Path(name).is_absolute(), f"{store / MANIFEST}: it is damaged")
+    for name in read_manifest(store, "logs").files:
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         try:
             os.link(store / name, copy / name)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from auditor.core.folders import read_json
+from auditor.core.manifests import read_json
 from auditor.domain.config import DomainConfig
 from auditor.domain.domain import Domain, checked_noise_values
 from auditor.domain.tables import read_table
