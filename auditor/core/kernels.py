@@ -56,7 +56,8 @@ def _sources_digest(folder: Path) -> str:
         files |= {_PACKAGE / "simulation" / "state.py"}
     sources = (path.read_bytes() for path in sorted(files))
     compiled = (source for source in sources if b"auditor.core.kernels" in source or b"numba" in source)
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]
+    # Numba's own key leaves out NUMBA_BOUNDSCHECK.
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12] + "-checked" * bool(numba.config.BOUNDSCHECK)
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
