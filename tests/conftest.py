@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,9 @@ import auditor
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT.parent / "shared"
+
+# Read as numba loads, here and in the tests' own processes. The wheel's test runs the kernels unchecked.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

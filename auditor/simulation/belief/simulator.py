@@ -16,6 +16,7 @@ from auditor.simulation.belief.handcrafted import choose_by_gain, choose_by_rule
 from auditor.simulation.belief.layout import members
 from auditor.simulation.belief.recorder import BeliefRecorder, Wording
 from auditor.simulation.belief.task import CompiledTask
+from auditor.simulation.checking import checking_rows
 from auditor.simulation.state import States, blank_states
 
 
@@ -31,6 +32,7 @@ class BeliefSimulator:
         self.actions += layout.GENERAL_ACTIONS
         self.features = feature_names(task)
         self.failure_penalty = float(config.max_turns)
+        self._width = task.arrays.at.end
         self.channel = build_channel(task.slots, task.vocabularies, noise)
         self.buffers = layout.Buffers(
             search=workspace(task.arrays.table),
@@ -40,10 +42,11 @@ class BeliefSimulator:
         )
 
     def start(self, seed: int, stream: str, first: int, count: int) -> States:
-        states = blank_states(self.task.arrays.at.end, seed, stream, first, count)
+        states = blank_states(self._width, seed, stream, first, count)
         open_dialogues(self.task.arrays, self.channel, states, self.buffers)
         return states
 
+    @checking_rows
     def step(self, states: States, rows: Int64s, actions: Int64s) -> Floats:
         rewards = np.empty(len(rows), np.float32)
         if len(actions) != len(rows) or not take_turns(
@@ -52,16 +55,19 @@ class BeliefSimulator:
             raise ValueError(f"each dialogue must be unfinished, and needs an action below {len(self.actions)}")
         return rewards
 
+    @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
         features = np.zeros((len(rows), len(self.features)), np.float32)
         describe(self.task.arrays, states, rows, features)
         return features
 
+    @checking_rows
     def rule_actions(self, states: States, rows: Int64s) -> Int64s:
         actions = np.empty(len(rows), np.int64)
         choose_by_rule(self.task.arrays, states, rows, actions)
         return actions
 
+    @checking_rows
     def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
         actions = np.empty(len(rows), np.int64)
         choose_by_gain(self.task.arrays, states, rows, banned, self.buffers, actions)

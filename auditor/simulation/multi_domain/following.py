@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.core.kernels import Flags, Floats, Int32s, Int64s, bit, inner, kernel, lowest_bit
+from auditor.simulation.checking import checking_rows
 from auditor.simulation.multi_domain import system, tracker
 from auditor.simulation.multi_domain.layout import (
     ACTIVE,
@@ -208,6 +209,7 @@ class MultiDomainFollower(MultiDomainSimulator):
     def estimates_replies(self, states: States) -> Flags:
         return np.ones(len(states), np.bool_)
 
+    @checking_rows
     def step(self, states: States, rows: Int64s, actions: Int64s) -> Floats:
         """An estimated turn never ends its dialogue, since nothing says how it would have ended."""
         self._check(states, rows, actions)

@@ -10,6 +10,7 @@ from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.domain.index import workspace
 from auditor.domain.multi_config import MultiDomain
+from auditor.simulation.checking import checking_rows
 from auditor.simulation.multi_domain import layout
 from auditor.simulation.multi_domain.dialogue import open_dialogues, take_turns
 from auditor.simulation.multi_domain.features import describe, feature_names
@@ -60,6 +61,7 @@ class MultiDomainSimulator:
         open_dialogues(self.task.arrays, self.task.goals, states, pool, self._buffers)
         return states
 
+    @checking_rows
     def step(self, states: States, rows: Int64s, actions: Int64s) -> Floats:
         self._check(states, rows, actions)
         rewards = np.empty(len(rows), np.float32)
@@ -71,14 +73,17 @@ class MultiDomainSimulator:
         if not known or (states[rows, OUTCOME] != ONGOING).any():
             raise ValueError(f"each dialogue must be unfinished, and needs an action below {len(self.actions)}")
 
+    @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
         features = np.empty((len(rows), len(self.features)), np.float32)
         describe(self.task.arrays, states, rows, features)
         return features
 
+    @checking_rows
     def rule_actions(self, states: States, rows: Int64s) -> Int64s:
         return self._choose(states, rows, False, np.zeros((len(rows), 0), np.bool_))
 
+    @checking_rows
     def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
         return self._choose(states, rows, True, banned)
 

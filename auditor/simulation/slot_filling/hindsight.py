@@ -7,6 +7,7 @@ from what the real one said elsewhere in the dialogue.
 import numpy as np
 
 from auditor.core.kernels import Flags, Floats, Int64s, bit, inner, kernel
+from auditor.simulation.checking import checking_rows
 from auditor.simulation.slot_filling import system
 from auditor.simulation.slot_filling.following import Script, follow
 from auditor.simulation.slot_filling.layout import (
@@ -79,6 +80,7 @@ class LogSimulator(SlotFillingSimulator):
     def estimates_replies(self, states: States) -> Flags:
         return np.asarray(states[:, GOAL] == NOTHING)
 
+    @checking_rows
     def step(self, states: States, rows: Int64s, actions: Int64s, told: Int64s | None = None) -> Floats:
         """An estimated turn never ends its dialogue, since nothing says how it would have ended."""
         rewards, known = np.full(len(rows), -1, np.float32), states[rows, GOAL] != NOTHING

@@ -8,6 +8,7 @@ import polars as pl
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.domain.index import workspace
+from auditor.simulation.checking import checking_rows
 from auditor.simulation.slot_filling import layout
 from auditor.simulation.slot_filling.dialogue import open_dialogues, take_turns
 from auditor.simulation.slot_filling.features import describe, feature_names
@@ -42,6 +43,7 @@ class SlotFillingSimulator:
         open_dialogues(self.task.arrays, states, _or_nothing(goals, count, len(self.domain.goals)), self._buffers)
         return states
 
+    @checking_rows
     def step(self, states: States, rows: Int64s, actions: Int64s, told: Int64s | None = None) -> Floats:
         """`told` gives each inform's value in place of the table's, to follow a log."""
         rewards = np.empty(len(rows), np.float32)
@@ -52,21 +54,25 @@ class SlotFillingSimulator:
             raise ValueError(f"each dialogue must be unfinished, and needs an action below {len(self.actions)}")
         return rewards
 
+    @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
         features = np.empty((len(rows), len(self.features)), np.float32)
         describe(self.task.arrays, states, rows, features)
         return features
 
+    @checking_rows
     def rule_actions(self, states: States, rows: Int64s) -> Int64s:
         positions = states[rows, layout.RULE_STEP]
         states[rows, layout.RULE_STEP] += 1
         return np.asarray(self.task.rule_steps.take(positions, mode="clip"))
 
+    @checking_rows
     def gain_actions(self, states: States, rows: Int64s, banned: Flags) -> Int64s:
         actions = np.empty(len(rows), np.int64)
         choose_by_gain(self.task.arrays, states, rows, banned, self._buffers, actions)
         return actions
 
+    @checking_rows
     def script_actions(self, states: States, rows: Int64s) -> Int64s:
         actions, task = np.empty(len(rows), np.int64), self.task
         choose_by_script(task.arrays, states, rows, task.constrained, task.rule_steps[-1], self._buffers, actions)

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import own_table
+import pytest
+import town
+
+import auditor
+from auditor.simulation.kinds import make_simulator
+
+OVERRUN = """
+import numpy as np
+from auditor.core.kernels import inner, kernel
+
+@inner
+def beyond(numbers):
+    return numbers[len(numbers)]
+
+@kernel
+def overrun(numbers):
+    return beyond(numbers)
+
+print(overrun(np.arange(5)[:3]))
+"""
+
+
+def test_the_suites_bounds_checks_catch_an_overrun_that_was_cached_unchecked(tmp_path):
+    (tmp_path / "overrun.py").write_text(OVERRUN)
+    unchecked, checked = (
+        subprocess.run(
+            [sys.executable, tmp_path / "overrun.py"],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)} | changed,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        for changed in ({"NUMBA_BOUNDSCHECK": "0"}, {})
+    )
+    assert (unchecked.stdout, checked.stdout) == ("3\n", "")
+    assert "IndexError" in checked.stderr
+
+
+@pytest.mark.parametrize("domain", [lambda _: auditor.load_domain(), own_table.bikes, town.town])
+def test_a_simulator_refuses_arrays_that_its_kernels_would_overrun(domain, tmp_path):
+    simulator = make_simulator(domain(tmp_path))
+    states, both = simulator.start(0, "test", 0, 2), np.array([1, 0])
+    banned = np.zeros((2, len(simulator.actions)), np.bool_)
+    methods = [
+        simulator.observe,
+        simulator.rule_actions,
+        getattr(simulator, "script_actions", simulator.rule_actions),
+        lambda states, rows: simulator.gain_actions(states, rows, banned),
+        lambda states, rows: simulator.step(states, rows, np.zeros(2, np.int64)),
+    ]
+    before = states.copy()
+    for method in methods:
+        for rows in ([0, 2], [-3, 0], [1, 1], [[0], [1]], [0.0, 1.0]):
+            with pytest.raises(ValueError, match="rows must"):
+                method(states, np.array(rows))
+        for others in (states[:, :-1], states[0], states.astype(np.int32)):
+            with pytest.raises(ValueError, match="states must"):
+                method(others, both)
+    with pytest.raises(ValueError, match="banned must"):
+        simulator.gain_actions(states, both, banned[:, 1:])
+    assert (states == before).all()
+    assert [len(method(states, both)) for method in methods] == [2] * 5
