@@ -7,7 +7,7 @@ import polars as pl
 
 from auditor.core.frames import reading_parquet
 from auditor.domain import text
-from auditor.domain.domain import Domain, load_domain
+from auditor.domain.domain import Domain, carried_domain
 from auditor.domain.matcher import SearchTable
 from auditor.logs.store import Shard
 
@@ -69,7 +69,7 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
     plans, first = [], 0
     for shard, (size, key) in zip(shards, keys, strict=True):
         if domain is None and shard.domain_folder and shard.domain_folder not in carried:
-            carried[shard.domain_folder] = load_domain(shard.domain_folder)
+            carried[shard.domain_folder] = carried_domain(shard.domain_folder)
         own = domain or carried[shard.domain_folder]
         plans.append(Plan(shard, own, _tables_by_name(own, names), first, int(key), ids, places))
         first += size

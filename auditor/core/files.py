@@ -120,6 +120,7 @@ class Source:
             idle = write_ahead and not Path(f"{path.resolve()}-wal").exists()
             address = f"{path.resolve().as_uri()}?mode=ro&immutable={int(idle)}"
             with closing(sqlite3.connect(address, uri=True)) as database:
+                database.execute("PRAGMA trusted_schema = OFF")
                 yield database
 
 

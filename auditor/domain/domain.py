@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from auditor.core.errors import InputError, blaming, require
-from auditor.core.folders import PathLike, settle
+from auditor.core.folders import PathLike, kind_of
 from auditor.core.manifests import read_json, require_known_format
 from auditor.domain import text
 from auditor.domain.config import DomainConfig, Goal, MultiGoal, TableConfig
@@ -120,14 +120,25 @@ def load_domain(domain: DomainLike | None = None) -> Domain:
     if isinstance(domain, Domain):
         return domain
     folder = Path(domain).parent if Path(domain).name == CONFIG_FILE else Path(domain)
-    settle(folder)
     built_in = sorted(path.name for path in _BUILT_IN.iterdir())
+    kind_of(folder)  # Refuses a newer format, and ends an interrupted overwrite.
     if not (folder / CONFIG_FILE).is_file():
         if str(domain) not in built_in:
             cause = "no such folder" if not folder.exists() else f"not a folder with a {CONFIG_FILE}"
             raise InputError(f"{domain}: {cause}, and not a built-in domain ({', '.join(built_in)})")
         folder = _BUILT_IN / domain
+    return _read_domain(folder, read_config(folder / CONFIG_FILE))
+
+
+def carried_domain(folder: Path) -> Domain:
+    """The copy in a store or run. It may be a stranger's, so it can't name files elsewhere and have them copied on."""
     config = read_config(folder / CONFIG_FILE)
+    for name in (config.goals, config.simulation.noise_values, *(table.file for table in config.tables.values())):
+        require(not name or Path(name).name == name, f"{folder / CONFIG_FILE}: {name} is not a file in its folder")
+    return _read_domain(folder, config)
+
+
+def _read_domain(folder: Path, config: DomainConfig) -> Domain:
     tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
     kind = MultiGoal if isinstance(config.simulation, MultiDomain) else Goal
     goals = read_goals(folder / config.goals, kind) if config.goals else []

@@ -15,7 +15,7 @@ from auditor.core.errors import InputError, blaming, require
 from auditor.core.folders import Claim, PathLike, claiming, kind_of, require_writable, write_file
 from auditor.core.manifests import FORMATS, read_json, require_known_format, unfinished_in
 from auditor.core.settings import Settings
-from auditor.domain.domain import Domain, load_domain
+from auditor.domain.domain import Domain, carried_domain
 from auditor.learning.agent import Agent
 from auditor.learning.checkpoints import Checkpoints
 from auditor.learning.config import TrainingConfig, changed_config, dotted
@@ -94,7 +94,7 @@ class Unfinished:
 
     @property
     def domain(self) -> Domain:
-        return load_domain(_hidden(self.folder) / _DOMAIN)
+        return carried_domain(_hidden(self.folder) / _DOMAIN)
 
 
 def find_earlier(out: PathLike | None, request: Request, overwrite: bool) -> Unfinished | Run | None:

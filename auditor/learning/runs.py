@@ -16,7 +16,7 @@ from auditor.core.frames import read_parquet
 from auditor.core.kernels import Floats
 from auditor.core.manifests import read_json
 from auditor.core.settings import Settings
-from auditor.domain.domain import Domain, DomainLike, load_domain
+from auditor.domain.domain import Domain, DomainLike, carried_domain, load_domain
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig
 from auditor.learning.online import CurvePoint
@@ -116,7 +116,7 @@ def load_run(run: PathLike | Run) -> Run:
     folder = Path(run)
     read_manifest(folder, "run")
     record = RunRecord.parse(read_json(folder / _CONFIG), folder / _CONFIG)
-    domain = load_domain(folder / _DOMAIN)
+    domain = carried_domain(folder / _DOMAIN)
     agent = Agent(Problem(domain, record.features, record.actions), record.training)
     load_weights(agent, folder / _WEIGHTS)
     return Run(folder, record, domain, read_parquet(folder / _METRICS), agent)

@@ -76,9 +76,9 @@ def _batches_of(store: Path) -> Iterator[Converted]:
 def _carry(given: "Domain | None", carried: list[Path], target: Path) -> None:
     """A store has one domain, so that a later import can't change what the earlier dialogues match."""
     for folder in filter(Path.is_dir, carried):
-        from auditor.domain.domain import load_domain  # Slow to load, and most imports need no domain.
+        from auditor.domain.domain import carried_domain  # Slow to load, and most imports need no domain.
 
-        domain = load_domain(folder)
+        domain = carried_domain(folder)
         require(
             given is None or _meaning(given) == _meaning(domain),
             f"{folder.parent}: carries another table or other rules; import into a new store, or give them to `detect`",

@@ -65,6 +65,7 @@ def open_store(folder: Path) -> list[Shard]:
 def link_store(store: Path, copy: Path) -> None:
     """Copy a store, sharing its files where the file system can."""
     for name in read_manifest(store, "logs").files:
+        require((store / name).is_file(), f"{store / name}: missing from the store")
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         try:
             os.link(store / name, copy / name)
