@@ -18,6 +18,7 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from auditor.core import progress
+from auditor.core.shortcuts import LINKED_ONLY, load_without_compiler
 
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
@@ -28,6 +29,7 @@ Flags = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -37,15 +39,21 @@ def kernel(function: _Function) -> _Function:
     digest = _sources_digest(Path(inspect.getfile(function)).parent)
     numba.config.CACHE_DIR = str(Path(users_folder or _PACKAGE / "__pycache__") / f"kernels-{digest}")
     try:
-        return cast(_Function, numba.njit(function, cache=True, nogil=True, _nrt=False, error_model="numpy"))
+        compiled = numba.njit(function, cache=True, nogil=True, **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
+    load_without_compiler(compiled)
+    return cast(_Function, compiled)
 
 
 def inner(function: _Function) -> _Function:
     """Compile a function that only kernels call, into their own code."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(_Function, numba.njit(function, _nrt=False, error_model="numpy", **options))
+    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **LINKED_ONLY, **_OPTIONS))
+
+
+def callee(function: _Function) -> _Function:
+    """As `inner`, for a function that is too large to copy into each place that calls it."""
+    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **LINKED_ONLY, **_OPTIONS))
 
 
 @cache
