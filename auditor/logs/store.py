@@ -31,7 +31,7 @@ class Shard:
     def write(self, batch: Batch) -> None:
         for table, frame in batch._asdict().items():
             self.path(table).unlink(missing_ok=True)  # It may be a link to another store's.
-            frame.write_parquet(self.path(table), statistics=False, compression_level=1)
+            frame.write_parquet(self.path(table), statistics=False, compression_level=1, row_group_size=2 * SHARD_ROWS)
 
     def check(self) -> None:
         for table, schema in SCHEMAS.items():
