@@ -9,6 +9,7 @@ import sys
 import typer
 
 from auditor.core.errors import InputError, first_line
+from auditor.core.memory import reuse_freed_memory
 
 from . import auditing, domains, experiences, experiments, importing, simulating, training
 from .console import plain
@@ -36,6 +37,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     # No matrix here is large enough to share out, and idle BLAS threads spin while the libraries load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    reuse_freed_memory()
     try:
         app(prog_name="auditor")
     except InputError as error:
