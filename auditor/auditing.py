@@ -23,11 +23,16 @@ from auditor.logs.reading import ReadOptions
 
 
 def _audit(
-    logs: LogsLike, db: PathLike | None, domain: DomainLike | None, reading: ReadOptions | None, ray: str | None = None
+    logs: LogsLike,
+    db: PathLike | None,
+    domain: DomainLike | None,
+    reading: ReadOptions | None,
+    by_turn: bool = True,
+    ray: str | None = None,
 ) -> Audit:
     scratch = Scratch()
     plans, notes = plan_logs(logs, db, domain, reading, scratch.name)
-    run, numbers = partial(result_files, plans), range(len(plans))
+    run, numbers = partial(result_files, plans, by_turn), range(len(plans))
     stores = sorted({plan.shard.store for plan in plans})
     progress.report("Auditing", 0, len(plans))
     with closing(on_threads(run, numbers) if ray is None else on_cluster(ray, run, numbers, stores)) as finished:
@@ -36,7 +41,7 @@ def _audit(
                 for name, content in files.items():
                     Path(scratch.name, name).write_bytes(content)
             progress.report("Auditing", done, len(plans))
-    return Audit(scratch, plans, notes)
+    return Audit(scratch, plans, notes, by_turn)
 
 
 def detect(
@@ -49,6 +54,7 @@ def detect(
     html: PathLike | None = None,
     by: str | None = None,
     labels: PathLike | None = None,
+    by_turn: bool = True,
     overwrite: bool = False,
     ray: str | None = None,
 ) -> Audit:
@@ -57,7 +63,8 @@ def detect(
     Matches are counted in the table `db` or in `domain`, else in the domain that a store carries, else taken from
     the log. Raises `InputError` if no count is known. The result tables are written to the folder `out`, and a
     report to the file `html`. `by` and `labels` fill in the audit's `slices` and `scores`. Given the address of a
-    `ray` cluster, shards are audited there.
+    `ray` cluster, shards are audited there. Without `by_turn`, the two largest tables, `turns` and `signals`, are made
+    only for `out` and `html`.
     """
     require_cluster(ray)
     paths = as_paths(logs)
@@ -69,7 +76,8 @@ def detect(
 
         require_writable_file(html, SIGNATURE, overwrite)
     labelled = None if labels is None else read_labels(Path(labels))
-    audit = _audit(paths, db, domain, passing_over(reading, labels, html), ray)
+    by_turn = by_turn or out is not None or html is not None
+    audit = _audit(paths, db, domain, passing_over(reading, labels, html), by_turn, ray)
     source = ", ".join(map(str, paths))
     if not audit.summary.counted_dialogues:
         raise InputError(f"{source}: no match count is known; {_why_nothing_is_counted(audit)}")
@@ -106,7 +114,8 @@ def diff(
     reading: ReadOptions | None = None,
 ) -> Difference:
     """How the dead-end rate, success, and each cause and signal changed, with 95% intervals."""
-    return difference(*(detect(logs, db=db, domain=domain, reading=reading).summary for logs in (before, after)))
+    audits = (detect(logs, db=db, domain=domain, reading=reading, by_turn=False) for logs in (before, after))
+    return difference(*(audit.summary for audit in audits))
 
 
 def sql(

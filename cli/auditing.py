@@ -55,6 +55,7 @@ def detect(
             html=html,
             by=by,
             labels=labels,
+            by_turn=False,
             overwrite=overwrite,
             ray=ray,
         )

@@ -11,7 +11,7 @@ from auditor.audit.snapshots import Snapshots
 from auditor.audit.subsets import Subsets
 from auditor.audit.vocabulary import NOTHING
 from auditor.core.kernels import Flags, Int32s, inner, kernel
-from auditor.domain.index import COLUMN, EMPTY_CELL, NO_COLUMN, SIZE, UNCOUNTABLE, find_matches
+from auditor.domain.index import COLUMN, EMPTY_CELL, NO_COLUMN, SIZE, UNCOUNTABLE, Index, deciding_terms, search
 
 CAUSES = {
     "unknown": None,
@@ -66,17 +66,27 @@ class _Finding(NamedTuple):
     table_rows: int
 
 
-@kernel
-def _matches_without(
-    log: Counted, snapshots: Snapshots, at: _Finding, left_out: Flags, also: int, buffers: Subsets
-) -> int:
-    """Without the flagged entries, and the entry `also`; if there is one, the rows are left in the workspace."""
+@inner
+def _search(index: Index, count: int, at: _Finding, buffers: Subsets, enough: int) -> int:
+    """The rows that meet the first `count` of `buffers.terms`, exactly up to `enough`, left in the workspace."""
+    deciding = deciding_terms(index, buffers.terms[:count])[0]
+    return search(index, buffers.terms[:deciding], at.table_rows, buffers.work, True, enough)
+
+
+@inner
+def _terms_without(index: Index, snapshots: Snapshots, at: _Finding, left_out: Flags, also: int, terms: Int32s) -> int:
+    """Gather the countable terms, but for the flagged entries and the entry `also`, and return their number."""
     count = 0
     for entry in range(at.first, at.end):
-        if not left_out[entry] and entry != also and not log.table.terms[snapshots.term[entry], UNCOUNTABLE]:
-            buffers.terms[count] = snapshots.term[entry]
+        if not left_out[entry] and entry != also and not index.terms[snapshots.term[entry], UNCOUNTABLE]:
+            terms[count] = snapshots.term[entry]
             count += 1
-    return find_matches(log.table, buffers.terms[:count], at.table_rows, buffers.work, also != NOTHING)
+    return count
+
+
+@inner
+def _matches_without(index: Index, snapshots: Snapshots, at: _Finding, left_out: Flags, buffers: Subsets) -> bool:
+    return _search(index, _terms_without(index, snapshots, at, left_out, NOTHING, buffers.terms), at, buffers, 1) > 0
 
 
 @inner
@@ -90,14 +100,21 @@ def _latest(snapshots: Snapshots, at: _Finding, flags: Flags, others: Flags) -> 
 
 
 @inner
-def _is_gap(log: Counted, snapshots: Snapshots, at: _Finding, entry: int, by_system: Flags, buffers: Subsets) -> bool:
+def _is_gap(index: Index, snapshots: Snapshots, at: _Finding, entry: int, by_system: Flags, buffers: Subsets) -> bool:
     """Some rows meet the user's other constraints, and none of those has any value in this one's column."""
-    candidates = _matches_without(log, snapshots, at, by_system, entry, buffers)
-    column = log.table.terms[snapshots.term[entry], COLUMN]
-    for row in buffers.work.rows[: candidates if column != NO_COLUMN else 0]:
-        if log.table.cells[column, row] != EMPTY_CELL:
-            return False
-    return candidates > 0
+    count = _terms_without(index, snapshots, at, by_system, entry, buffers.terms)
+    column, enough = index.terms[snapshots.term[entry], COLUMN], 1
+    # The first few rows nearly always settle it.
+    while True:
+        candidates = _search(index, count, at, buffers, enough)
+        if candidates == 0 or column == NO_COLUMN:
+            return candidates > 0
+        for row in buffers.work.rows[: min(candidates, enough)]:
+            if index.cells[column, row] != EMPTY_CELL:
+                return False
+        if candidates < enough:
+            return True
+        enough *= 32
 
 
 @inner
@@ -109,7 +126,7 @@ def _goal_is_impossible(log: Counted, goals: Goals, at: _Finding, buffers: Subse
         if in_domain and goals.final[position] and log.mentions.term[wish] != NOTHING:
             buffers.terms[count] = log.mentions.term[wish]
             count += 1
-    return find_matches(log.table, buffers.terms[:count], at.table_rows, buffers.work, False) == 0
+    return _search(log.table, count, at, buffers, 1) == 0
 
 
 @inner
@@ -118,9 +135,9 @@ def _with_table(
 ) -> tuple[int, int]:
     misheard = _latest(snapshots, at, evidence.off_goal, evidence.blocking)
     told = _latest(snapshots, at, evidence.by_system, evidence.blocking)
-    if told != NOTHING and not _matches_without(log, snapshots, at, evidence.by_system, NOTHING, buffers):
+    if told != NOTHING and not _matches_without(log.table, snapshots, at, evidence.by_system, buffers):
         told = NOTHING
-    if misheard != NOTHING and not _matches_without(log, snapshots, at, evidence.off_goal, NOTHING, buffers):
+    if misheard != NOTHING and not _matches_without(log.table, snapshots, at, evidence.off_goal, buffers):
         misheard = NOTHING if told != NOTHING or _goal_is_impossible(log, goals, at, buffers) else misheard
     # Where either is enough to blame, the later one had the last chance to avoid it.
     if misheard != NOTHING and (told == NOTHING or snapshots.set_at[misheard] > snapshots.set_at[told]):
@@ -130,7 +147,7 @@ def _with_table(
     # What the user wants has no row.
     for entry in range(at.first, at.end):
         suspect = evidence.blocking[entry] and not evidence.by_system[entry]
-        if suspect and _is_gap(log, snapshots, at, entry, evidence.by_system, buffers):
+        if suspect and _is_gap(log.table, snapshots, at, entry, evidence.by_system, buffers):
             return TABLE_GAP, entry
     for entry in range(at.first, at.end):
         term = log.table.terms[snapshots.term[entry]]

@@ -85,9 +85,9 @@ def encode_rows(turns: pl.DataFrame, domain: Int32s, keys: pl.Series, vocabulary
         effect=effect,
         logged=turns["matches"].fill_null(UNKNOWN).to_numpy(writable=True),
         starts=offsets(lengths),
-        said=vocabulary.mention_numbers(np.repeat(domain, lengths), items),
+        said=vocabulary.mention_numbers(vocabulary.by_item(domain, lengths), items),
         request_starts=offsets(request_lengths),
-        requests=vocabulary.slot_numbers(np.repeat(domain, request_lengths), requests),
+        requests=vocabulary.slot_numbers(vocabulary.by_item(domain, request_lengths), requests),
     )
 
 
@@ -97,12 +97,14 @@ def encode_goals(goals: pl.Series, rows: Rows, vocabulary: Vocabulary) -> Goals:
     owners = np.repeat(np.arange(len(goals)), lengths)
     kind = _positions(items.struct.field("kind"), ("first_choice", "constraint"))
     first_domain = np.full(len(goals), NOTHING, np.int32)
-    first_rows = np.flatnonzero(np.diff(rows.dialogue, prepend=-1))
-    first_domain[rows.dialogue[first_rows]] = rows.domain[first_rows]
+    starts = np.searchsorted(rows.dialogue, np.arange(len(goals) + 1, dtype=np.int32))
+    has_rows = np.diff(starts) > 0
+    first_domain[has_rows] = rows.domain[starts[:-1][has_rows]]
     codes, names = numbered(items.struct.field("domain"))
     by_key = {text.key(name): number for number, name in enumerate(vocabulary.domains)}
     named = np.array([by_key.get(text.key(name or ""), NOTHING) for name in names], np.int32)[codes]
     domain = np.where(names.is_null().to_numpy()[codes], first_domain[owners], named)
     kept = (kind != NOTHING) & (domain != NOTHING)
+    said = items.struct.unnest().select("slot", "value").to_struct()
     starts = offsets(np.bincount(owners[kept], minlength=len(goals)))
-    return Goals(starts, vocabulary.mention_numbers(domain[kept], items.filter(kept)), kind[kept])
+    return Goals(starts, vocabulary.mention_numbers(domain[kept], said.filter(kept)), kind[kept])

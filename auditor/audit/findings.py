@@ -64,7 +64,7 @@ class Findings:
                 "relaxations": self._relaxation_lists(),
                 "nearest": self._nearest(),
                 **self._rescues(advice),
-                "recovery_turn": looked_up(pl.Series(rows.turn), runs.recovery),
+                "recovery_turn": pl.Series(rows.turn[runs.recovery]).set(pl.Series(runs.recovery == NOTHING), None),
                 "turns_wasted": runs.wasted,
             }
         )

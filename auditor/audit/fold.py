@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.audit.encoding import NO_EFFECT, UPDATE, Rows
+from auditor.audit.memo import memo_keys, memo_place
 from auditor.audit.vocabulary import NO_TABLE, NOTHING, Mentions
 from auditor.core.kernels import Flags, Int32s, Int64s, inner, kernel, scrambled
 from auditor.domain.index import UNKNOWN, Index, Workspace, find_matches, workspace
 from auditor.domain.matcher import Meaning
 
 _IGNORED, _UNSET = int(Meaning.IGNORED), int(Meaning.UNSET)
-_SMALL_TABLE_ROWS = 4096
 
 
 class Tracker(NamedTuple):
@@ -103,22 +103,6 @@ def gather_terms(state: Tracker, mentions: Mentions, domain: int) -> tuple[int, 
     return count, digest, indifferent
 
 
-def memo_keys(entries: int) -> Int64s:
-    """An empty hash table for `memo_place`. Two of a shard's states share a hash with a chance near 1e-8."""
-    return np.zeros(2 << int(entries).bit_length(), np.int64)
-
-
-@inner
-def memo_place(keys: Int64s, digest: int) -> tuple[int, bool]:
-    """Where the values for `digest` belong, and whether it is new."""
-    place = digest & (len(keys) - 1)
-    while keys[place] != 0 and keys[place] != digest:
-        place = (place + 1) & (len(keys) - 1)
-    new = keys[place] == 0
-    keys[place] = digest
-    return place, new
-
-
 class Counted(NamedTuple):
     """A shard, and by row what folding it found."""
 
@@ -160,7 +144,7 @@ def _count(log: Counted, state: Tracker, work: Workspace, memo: _Memo) -> None:
             searching = count > 0 or (indifferent and memo.constrained_in[domain] == dialogue)
             table_rows = mentions.table_rows[domain]
             if searching and table_rows != NO_TABLE:
-                place, new = memo_place(memo.keys, digest) if len(memo.keys) else (0, True)
+                place, new = memo_place(memo.keys, digest)
                 if new:
                     memo.matches[place] = find_matches(log.table, state.terms[:count], table_rows, work, False)
                 log.computed[row] = memo.matches[place]
@@ -171,8 +155,8 @@ def count_matches(rows: Rows, mentions: Mentions, index: Index) -> Counted:
     size = len(rows.turn)
     computed, matches = np.full((2, size), UNKNOWN, np.int32)
     log = Counted(rows, mentions, index, computed, matches, np.zeros(size, np.int32), np.zeros(size, np.bool_))
-    # Each distinct state is searched once, unless the table is so small that searching beats looking it up.
-    keys = memo_keys(size)[: None if index.cells.shape[1] > _SMALL_TABLE_ROWS else 0]
-    memo = _Memo(keys, np.zeros(len(keys) + 1, np.int32), np.full(len(mentions.table_rows), NOTHING, np.int32))
+    # Each distinct state is searched once.
+    keys = memo_keys(size)
+    memo = _Memo(keys, np.empty(len(keys), np.int32), np.full(len(mentions.table_rows), NOTHING, np.int32))
     _count(log, tracker(mentions), workspace(index), memo)
     return log

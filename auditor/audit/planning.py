@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from auditor.core import progress
 from auditor.core.frames import reading_parquet
+from auditor.core.processes import on_threads
 from auditor.domain import text
 from auditor.domain.domain import Domain, carried_domain
 from auditor.domain.matcher import SearchTable
@@ -34,10 +37,12 @@ class Plan:
             rows = rows.with_columns(number=pl.int_range(pl.len(), dtype=pl.Int64) + self.first_dialogue)
         return rows if self.only is None else rows.filter(dialogue=self.only)
 
-    def read_turns(self, keys: pl.Series | None = None) -> pl.DataFrame:
+    def read_turns(self, keys: pl.Series | None = None, columns: list[str] | None = None) -> pl.DataFrame:
         rows = self._chosen("turns")
+        if keys is not None:
+            rows = rows.filter(pl.col("dialogue").is_in(keys.implode()))
         with reading_parquet(self.shard.path("turns")):
-            return (rows if keys is None else rows.filter(pl.col("dialogue").is_in(keys.implode()))).collect()
+            return rows.select(columns or pl.all()).collect()
 
     def read_dialogues(self, *left_out: str) -> pl.DataFrame:
         """The dialogues table, with a `number` and a `dialogue_id` that are unique in the audit."""
@@ -54,11 +59,11 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
     """A given `domain` takes the place of those that stores carry."""
     names: set[str | None] = set()
     keys, all_ids = [], []
-    for shard in shards:
-        named, heads = shard.read("turns", ["domain"])["domain"], shard.read("dialogues", ["dialogue", "dialogue_id"])
-        names.update(named.head(1) if named.null_count() == len(named) else named.unique())
+    for done, (named, heads) in enumerate(on_threads(_names_and_heads, shards), 1):
+        names.update(named)
         keys.append((heads.height, heads["dialogue"][:1].sum()))
         all_ids.append(heads["dialogue_id"])
+        progress.report("Reading the dialogues' ids", done, len(shards))
     ids, places = _repeated(all_ids), pl.Series(dtype=pl.String)
     if len(ids) or any(own.has_nulls() for own in all_ids):
         needs_one = pl.col("dialogue_id").is_in(ids.implode()).fill_null(True)
@@ -76,9 +81,18 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
     return plans
 
 
+def _names_and_heads(shard: Shard) -> tuple[pl.Series, pl.DataFrame]:
+    named, heads = shard.read("turns", ["domain"])["domain"], shard.read("dialogues", ["dialogue", "dialogue_id"])
+    return named.clear(min(len(named), 1)) if named.null_count() == len(named) else named.unique(), heads
+
+
 def _repeated(parts: list[pl.Series]) -> pl.Series:
     values = pl.concat(parts).drop_nulls()
-    return values.clear() if values.n_unique() == len(values) else values.filter(values.is_duplicated()).unique()
+    # Sorting hashes takes a fraction of the time and memory of a set of the texts.
+    digests = np.sort(values.hash().to_numpy())
+    if (digests[1:] != digests[:-1]).all():
+        return values.clear()
+    return values.filter(values.is_duplicated()).unique()
 
 
 def _tables_by_name(domain: Domain | None, names: set[str | None]) -> dict[str | None, SearchTable | None]:

@@ -5,31 +5,33 @@ from dataclasses import dataclass
 from auditor.audit import advice
 from auditor.core import sql
 
+# Grouping and joining by a hash is twice as fast as by a list of slots.
 _GROUPS = """
-WITH groups AS (
-    SELECT cause, responsible, domain, blocking AS slots,
+WITH problems AS NOT MATERIALIZED (
+    SELECT *, hash(cause, domain, blocking) AS problem FROM findings WHERE status != 'exhausted'
+),
+totals AS (
+    SELECT problem,
         count(DISTINCT number) AS dialogues,
         count(DISTINCT number) FILTER (WHERE status = 'dead_end') AS dead_end_dialogues,
         sum(turns_wasted)::BIGINT AS turns_wasted,
         min_by(dialogue_id, (status != 'dead_end')::BIGINT * (1::BIGINT << 60) + number, 12) AS examples
-    FROM findings WHERE status != 'exhausted' GROUP BY ALL
-    ORDER BY dialogues DESC, dead_end_dialogues DESC, cause, domain, slots LIMIT $most
+    FROM problems GROUP BY problem
+    QUALIFY rank() OVER (ORDER BY dialogues DESC, dead_end_dialogues DESC) <= $most
 ),
 tallies AS (
-    SELECT cause, domain, blocking AS slots, slot, value, nearest, rescue_act, rescue_slot, count(*) AS findings
-    FROM findings SEMI JOIN (SELECT cause, domain, slots AS blocking FROM groups) USING (cause, domain, blocking)
-    GROUP BY ALL
+    SELECT problem, slot, value, rescue_act, rescue_slot, count(*) AS findings,
+        first(struct_pack(cause, responsible, domain, slots := blocking, nearest)) AS about
+    FROM problems SEMI JOIN totals USING (problem) GROUP BY ALL
 ),
 typical AS (
-    SELECT DISTINCT ON (cause, domain, slots) * EXCLUDE (findings),
-        count(DISTINCT value) OVER (PARTITION BY cause, domain, slots) > 1 AS varies
+    SELECT DISTINCT ON (problem) * EXCLUDE (findings), count(DISTINCT value) OVER (PARTITION BY problem) > 1 AS varies
     FROM tallies
-    ORDER BY cause, domain, slots,
-        sum(findings) OVER (PARTITION BY cause, domain, slots, slot, rescue_act, rescue_slot) DESC,
+    ORDER BY problem, sum(findings) OVER (PARTITION BY problem, slot, rescue_act, rescue_slot) DESC,
         findings DESC, slot, value, rescue_act, rescue_slot
 )
-SELECT * FROM groups JOIN typical USING (cause, domain, slots)
-ORDER BY dialogues DESC, dead_end_dialogues DESC, cause, domain, slots
+SELECT * EXCLUDE (about), unnest(about) FROM totals JOIN typical USING (problem)
+ORDER BY dialogues DESC, dead_end_dialogues DESC, about.cause, about.domain, about.slots LIMIT $most
 """
 _WISHES = """
 SELECT domain, [item.slot FOR item IN conflict] AS slots, [lower(item.value) FOR item IN conflict] AS wanted,

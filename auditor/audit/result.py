@@ -13,7 +13,7 @@ import polars as pl
 from auditor.audit.comparison import Slice, slices
 from auditor.audit.labels import Scores, score
 from auditor.audit.planning import Plan
-from auditor.audit.shard import result_name
+from auditor.audit.shard import result_name, scan_result
 from auditor.audit.summary import Summary, summarise
 from auditor.audit.transcripts import Transcript, transcripts
 from auditor.core import sql
@@ -38,18 +38,20 @@ FROM stored_turns JOIN shard_offsets USING (filename) JOIN dialogues ON number =
 class Audit:
     """What `detect` returns. docs/audit.md describes the tables."""
 
-    def __init__(self, scratch: Scratch, plans: list[Plan], reading: ReadingNotes) -> None:
+    def __init__(self, scratch: Scratch, plans: list[Plan], reading: ReadingNotes, by_turn: bool) -> None:
+        self._tables = [table for table in RESULT_TABLES if by_turn or table not in ("turns", "signals")]
         self._scratch, self.plans, self.reading = scratch, plans, reading
         self.slices: list[Slice] | None = None
         self.scores: Scores | None = None
 
     def _files(self, table: str) -> list[Path]:
+        require(table in self._tables, f"{table}: this audit was made with by_turn=False, and has no such table")
         return [Path(self._scratch.name) / result_name(table, shard) for shard in range(len(self.plans))]
 
     def _scan(self, table: str) -> pl.LazyFrame:
         if table == "coverage":
             return self.query("FROM coverage").lazy()
-        shards = [pl.scan_parquet(file, glob=False) for file in self._files(table)]
+        shards = [scan_result(file) for file in self._files(table)]
         if table in _WITHOUT_IDS:
             ids = (
                 pl.scan_parquet(file, glob=False).select("number", "dialogue_id") for file in self._files("dialogues")
@@ -87,7 +89,7 @@ class Audit:
     @contextmanager
     def _database(self) -> Iterator[sql.Connection]:
         with sql.connect(spill_to=Path(self._scratch.name)) as database:
-            for table in RESULT_TABLES:
+            for table in self._tables:
                 sql.view_parquet(database, "shard_coverage" if table == "coverage" else table, self._files(table))
             database.execute(_COVERAGE)
             yield database
@@ -110,7 +112,7 @@ class Audit:
     def query(self, query: str, **parameters: object) -> pl.DataFrame:
         """Run DuckDB SQL over the result tables and `messages`, the log itself. `$name` takes a keyword's value."""
         with self._database() as database:
-            for table in _WITHOUT_IDS:
+            for table in set(_WITHOUT_IDS) & set(self._tables):
                 database.execute(f"ALTER VIEW {table} RENAME TO numbered_{table}")
                 joined = f"numbered_{table} AS own LEFT JOIN dialogues USING (number)"
                 database.execute(f"CREATE VIEW {table} AS SELECT dialogue_id, own.* FROM {joined}")
@@ -134,7 +136,7 @@ class Audit:
             chosen = pl.col("number").is_in(list(group))
             dialogues = self.plans[shard].read_dialogues().filter(chosen)
             results = {
-                table: pl.scan_parquet(self._files(table)[shard], glob=False).filter(chosen).collect()
+                table: scan_result(self._files(table)[shard]).filter(chosen).collect()
                 for table in ("turns", "signals", "findings")
             }
             found += transcripts(dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from auditor.core.frames import numbered
-from auditor.core.kernels import Int32s, Integers
+from auditor.audit.numbering import distinct_rows
+from auditor.core.kernels import Int32s
 from auditor.domain import text
 from auditor.domain.column import spelling_key
 from auditor.domain.config import Matching
@@ -81,18 +81,21 @@ class Vocabulary:
             self._slots_by_name[domain, name] = number
         return self._slots_by_name[domain, name]
 
+    def by_item(self, domains: Int32s, lengths: Int32s) -> Int32s:
+        """The domain of each item of some rows' lists."""
+        return np.zeros(lengths.sum(), np.int32) if len(self.domains) == 1 else np.repeat(domains, lengths)
+
     def slot_numbers(self, domains: Int32s, names: pl.Series) -> Int32s:
-        name_codes, distinct = numbered(names)
-        spellings = distinct.fill_null("").to_list()
-        codes, pairs = _paired(domains, name_codes, len(spellings))
-        return np.array([self.slot_number(domain, spellings[name]) for domain, name in pairs], np.int32)[codes]
+        codes, firsts = distinct_rows(domains, names)
+        distinct = zip(domains[firsts].tolist(), names.gather(firsts).fill_null("").to_list(), strict=True)
+        return np.array([self.slot_number(domain, name) for domain, name in distinct], np.int32).take(codes)
 
     def mention_numbers(self, domains: Int32s, said: pl.Series) -> Int32s:
         """For each struct in `said`, of its fields `slot` and `value`."""
-        value_codes, distinct = numbered(said.struct.field("value"))
-        values = distinct.to_list()
-        codes, pairs = _paired(self.slot_numbers(domains, said.struct.field("slot")), value_codes, len(values))
-        return np.array([self._mention_number(slot, values[value]) for slot, value in pairs], np.int32)[codes]
+        names, values = said.struct.field("slot"), said.struct.field("value")
+        codes, firsts = distinct_rows(domains, names, values)
+        slots = self.slot_numbers(domains[firsts], names.gather(firsts)).tolist()
+        return np.array(list(map(self._mention_number, slots, values.gather(firsts).to_list())), np.int32).take(codes)
 
     def _mention_number(self, number: int, value: str | None) -> int:
         if (known := self._mention_numbers.setdefault((number, value), len(self.mentions))) < len(self.mentions):
@@ -135,15 +138,3 @@ class Vocabulary:
             table_rows=np.array([table.rows if table else NO_TABLE for table in self.tables], np.int32),
         )
         return mentions, build_index(self.domain.matcher.postings if self.domain else None, self._terms)
-
-
-def _paired(first: Int32s, second: Int32s, seconds: int) -> tuple[Integers, list[tuple[int, int]]]:
-    """A code for each pair of codes, and the distinct pairs."""
-    keys = first * np.int64(seconds) + second
-    if (size := int(keys.max(initial=0)) + 1) > 4 * len(keys):
-        distinct, codes = np.unique(keys, return_inverse=True)
-    else:
-        present = np.zeros(size, np.bool_)
-        present[keys] = True
-        distinct, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
-    return codes, [divmod(key, seconds) for key in distinct.tolist()]

@@ -22,7 +22,9 @@ def grouped(items: pl.Series, lengths: NDArray[np.integer]) -> pl.Series:
 
 def offsets(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
     """Where each of consecutive runs starts, and last, where they all end."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    starts[1:] = lengths
+    return np.cumsum(starts, out=starts)
 
 
 @contextmanager
@@ -52,10 +54,10 @@ def numbered(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
 def looked_up(values: Sequence[str | None] | pl.Series, codes: NDArray[np.integer]) -> pl.Series:
     """The value that each code stands for; null for -1."""
     listed = values if isinstance(values, pl.Series) else pl.Series(values, dtype=pl.String)
-    return pl.concat([listed, listed.clear(1)]).gather(codes)
+    return pl.concat([listed, listed.clear(1)], rechunk=True).gather(codes)
 
 
 def flattened(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     """The inverse of `grouped`: all items, and each list's length. A null list is empty."""
-    lengths = lists.list.len().fill_null(0).cast(pl.Int32).to_numpy()
+    lengths = lists.list.len().fill_null(0).to_numpy().astype(np.int32)
     return lists.explode(empty_as_null=False, keep_nulls=False), lengths

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Float64s, Int32s, Int64s, bit_count, inner, kernel, lowest_bit
+from auditor.core.kernels import Float64s, Int32s, Int64s, bit_count, callee, inner, kernel, lowest_bit
 
 EMPTY_CELL = -1
 NO_COLUMN = -1
@@ -119,21 +119,33 @@ def meets(index: Index, term: int, row: int) -> bool:
 
 
 @inner
+def _sift(index: Index, term: int, rows: Int64s) -> int:
+    """Move the rows that meet `term` to the front, and return their number. No branch depends on the row."""
+    kept, bitset = 0, index.terms[term, BITSET]
+    for row in rows:
+        rows[kept] = row
+        kept += index.bitsets[bitset, row >> 6] >> (row & 63) & 1 if bitset >= 0 else meets(index, term, row)
+    return kept
+
+
+@inner
 def _walk_postings(index: Index, terms: Int32s, rarest: int, work: Workspace, keep_rows: bool, enough: int) -> int:
     found = 0
-    column = index.terms[rarest, COLUMN]
+    postings = index.postings[index.terms[rarest, COLUMN]]
     for span in range(index.terms[rarest, FIRST_SPAN], index.terms[rarest, END_SPAN]):
-        for position in range(index.spans[span, FIRST_POSTING], index.spans[span, END_POSTING]):
-            row = index.postings[column, position]
+        end = index.spans[span, END_POSTING]
+        for start in range(index.spans[span, FIRST_POSTING], end, _BLOCK_WORDS):
+            left = min(_BLOCK_WORDS, end - start)
+            for position in range(left):
+                work.block[position] = postings[start + position]
             for term in terms:
-                if term != rarest and not meets(index, term, row):
-                    break
-            else:
-                if keep_rows:
-                    work.rows[found] = row
-                found += 1
-                if found >= enough:
-                    return found
+                if left and term != rarest:
+                    left = _sift(index, term, work.block[:left])
+            for position in range(left if keep_rows else 0):
+                work.rows[found + position] = work.block[position]
+            found += left
+            if found >= enough:
+                return found
     return found
 
 
@@ -164,11 +176,11 @@ def _intersect_bitsets(index: Index, terms: Int32s, work: Workspace, keep_rows: 
     return found
 
 
-@kernel
+@callee
 def search(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_rows: bool, enough: int) -> int:
     """How many rows meet all of `terms`, exactly up to `enough`. With `keep_rows`, they are left in `work.rows`."""
     if len(terms) == 0:
-        for row in range(table_rows if keep_rows else 0):
+        for row in range(min(table_rows, enough) if keep_rows else 0):
             work.rows[row] = row
         return table_rows
     rarest, all_dense = terms[0], True
@@ -225,11 +237,12 @@ def information_gain(index: Index, column: int, matches: int, work: Workspace) -
     for row in work.rows[:matches]:
         if codes[row] != EMPTY_CELL:
             work.tally[codes[row]] += 1
-    gain = 0.0
+    gain, of_a_lone_row = 0.0, math.log2(max(matches, 1))
     for row in work.rows[:matches]:
         code = codes[row]
         if code != EMPTY_CELL and work.tally[code]:
-            gain += work.tally[code] * math.log2(matches / work.tally[code])
+            alike = work.tally[code]
+            gain += of_a_lone_row if alike == 1 else alike * math.log2(matches / alike)
             work.tally[code] = 0
     return gain / max(matches, 1)
 
