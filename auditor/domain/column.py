@@ -18,6 +18,7 @@ from auditor.domain.index import EMPTY_CELL
 _LETTERS_PER_TYPO = 5
 _IDENTIFYING_SHARE = 0.8
 _FEW_VALUES, _MOST_COMPARED = 6, 1000
+_Group = tuple[str, str, int]
 _Scale = Callable[[str], float | None]
 _SCALES: dict[_Scale, _Scale] = {
     text.clock_minutes: partial(text.clock_minutes, surely_a_time=True),
@@ -42,17 +43,34 @@ class Spellings:
 
     def __init__(self, known: Iterable[str]) -> None:
         # Another first letter (Gambia, Zambia) or digit (08835, 08836) is another value, not a slip.
-        self._candidates: dict[tuple[str, str, int], list[str]] = defaultdict(list)
+        self._candidates: dict[_Group, list[str]] = defaultdict(list)
         for spelling in known:
             self._candidates[spelling[:1], text.digits(spelling), len(spelling)].append(spelling)
+        self._sorted: dict[_Group, tuple[list[str], list[str]]] = {}
 
     def correct(self, spelling: str, typos: int) -> str | None:
         digits = text.digits(spelling)
         edits = min(typos, (len(spelling) - len(digits)) // _LETTERS_PER_TYPO)
         lengths = range(len(spelling) - edits, len(spelling) + edits + 1)
-        candidates = [known for length in lengths for known in self._candidates.get((spelling[:1], digits, length), ())]
+        groups = [(spelling[:1], digits, length) for length in lengths]
+        candidates = [known for group in groups for known in self._worth_comparing(group, spelling, edits)]
         best = process.extract(spelling, candidates, scorer=OSA.distance, score_cutoff=edits, limit=2)
         return best[0][0] if len(best) == 1 or (best and best[0][1] < best[1][1]) else None
+
+    def _worth_comparing(self, group: _Group, spelling: str, edits: int) -> Iterable[str]:
+        known = self._candidates.get(group, [])
+        if edits > 1 or len(known) <= _MOST_COMPARED:
+            return known
+        if group not in self._sorted:
+            self._sorted[group] = sorted(known), sorted(own[::-1] for own in known)
+        # One edit touches two neighbouring letters at most, so it spares what is before the middle one, or after it.
+        (forwards, backwards), middle = self._sorted[group], len(spelling) // 2
+        same_end = (own[::-1] for own in _starting_with(backwards, spelling[:middle:-1]))
+        return {*_starting_with(forwards, spelling[:middle]), *same_end}
+
+
+def _starting_with(ordered: list[str], start: str) -> list[str]:
+    return ordered[bisect_left(ordered, start) : bisect_right(ordered, start, key=lambda own: own[: len(start)])]
 
 
 class Column:
@@ -117,9 +135,11 @@ class Column:
         """Names that hold all of the value's words or, failing that, the longest name that the value holds."""
         said = text.words(value)
         corrected = [self._word_spellings.correct(word, typos) or word for word in said]
-        holders = sorted((self._codes_by_word.get(word, set()) for word in corrected), key=len)
-        if holders and (codes := holders[0].intersection(*holders[1:])):
-            return sorted(codes)
+        codes, *others = sorted((self._codes_by_word.get(word, []) for word in corrected), key=len) or [[]]
+        for holders in others:
+            codes = [code for code in codes if bisect_left(holders, code) < bisect_right(holders, code)]
+        if codes:
+            return codes
         phrases = (
             "".join(said[first:end])
             for first in range(len(said))
@@ -134,7 +154,7 @@ class Column:
         if len(candidates) > _MOST_COMPARED:
             place = bisect_left(self._sorted_keys, text.key(value))
             codes = {self._code_of[key] for key in self._sorted_keys[max(place - 50, 0) : place + 50]}
-            sharing = (self._codes_by_word.get(word, set()) for word in text.words(value))
+            sharing = (self._codes_by_word.get(word, []) for word in text.words(value))
             codes = codes.union(*(holders for holders in sharing if len(holders) <= 100))
             candidates = [self.values[code] for code in sorted(codes)]
         found = process.extract(value, candidates, scorer=fuzz.WRatio, processor=str.lower, score_cutoff=72, limit=3)
@@ -158,11 +178,11 @@ class Column:
         return Spellings(self._code_of)
 
     @cached_property
-    def _codes_by_word(self) -> dict[str, set[int]]:
-        codes = defaultdict(set)
+    def _codes_by_word(self) -> dict[str, list[int]]:
+        codes = defaultdict(list)
         for code, cell in enumerate(self.values):
-            for word in text.words(cell):
-                codes[word].add(code)
+            for word in dict.fromkeys(text.words(cell)):
+                codes[word].append(code)
         return codes
 
     @cached_property

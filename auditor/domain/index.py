@@ -3,6 +3,9 @@
 A *term* is one constraint, as the set of a column's codes that satisfy it. Its rows are slices of the column's
 posting list. A term that many rows meet also gets a bitset, because intersecting those beats walking the rarest
 list; there can be only 64 such terms in a column of single values, so they cost no more than the table does.
+
+Bounds (`price < 120`) are the exception: a log can hold thousands that each meet many rows. These share a *ladder*,
+whose rung k is the bitset of the column's first k steps of postings. Two rungs give a term's rows and a few more.
 """
 
 import math
@@ -11,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Float64s, Int32s, Int64s, bit_count, callee, inner, kernel, lowest_bit
+from auditor.core.kernels import Flags, Float64s, Int32s, Int64s, bit, bit_count, callee, inner, kernel, lowest_bit
 
 EMPTY_CELL = -1
 NO_COLUMN = -1
@@ -19,11 +22,12 @@ UNKNOWN = -1
 """The match count that can't be known."""
 
 # Fields of Index.terms and Index.spans.
-COLUMN, SIZE, FIRST_SPAN, END_SPAN, BITSET, OVERRIDES, UNCOUNTABLE = range(7)
+COLUMN, SIZE, FIRST_SPAN, END_SPAN, BITSET, OVERRIDES, UNCOUNTABLE, LADDER = range(8)
 FIRST_CODE, END_CODE, FIRST_POSTING, END_POSTING = range(4)
 
 _BITSET_BUDGET_BYTES = 256 << 20
 _BLOCK_WORDS = 256
+_STEPS = 128
 
 
 class Term(NamedTuple):
@@ -71,21 +75,44 @@ def build_index(postings: Postings | None, terms: Sequence[Term]) -> Index:
         starts = postings.code_starts[term.column]
         slices = [(first, end, int(starts[first]), int(starts[end])) for first, end in term.spans]
         size = sum(end - first for _, _, first, end in slices)
-        fields.append((term.column, size, len(spans), len(spans) + len(slices), -1, term.overrides, term.uncountable))
+        end = len(spans) + len(slices)
+        fields.append((term.column, size, len(spans), end, -1, term.overrides, term.uncountable, -1))
         spans += slices
-    table, span_table = np.array(fields, np.int32).reshape(-1, 7), np.array(spans, np.int32).reshape(-1, 4)
+    table, span_table = np.array(fields, np.int32).reshape(-1, 8), np.array(spans, np.int32).reshape(-1, 4)
+    return Index(postings.cells, postings.rows, table, span_table, _give_bitsets(postings.rows, table, span_table))
 
-    words = max(1, -(-postings.cells.shape[1] // 64))
-    commonest = np.argsort(-table[:, SIZE], kind="stable")[: _BITSET_BUDGET_BYTES // (8 * words)]
-    dense = commonest[table[commonest, SIZE] >= words]
-    table[dense, BITSET] = np.arange(len(dense))
-    bitsets = np.zeros((len(dense), words), np.int64)
-    for bits, dense_term in zip(bitsets, table[dense], strict=True):
+
+def _give_bitsets(postings: Int32s, terms: Int32s, spans: Int32s) -> Int64s:
+    """Fill in BITSET or LADDER of the terms that many rows meet, and return the bitsets."""
+    words = max(1, -(-postings.shape[1] // 64))
+    room = _BITSET_BUDGET_BYTES // (8 * words)
+    common = terms[:, SIZE] >= words
+    bounds = common & (terms[:, END_SPAN] - terms[:, FIRST_SPAN] == 1)
+    laddered = np.flatnonzero(np.bincount(terms[bounds, COLUMN]) > _STEPS)[: room // (2 * _STEPS)]
+    rungs = len(laddered) * (_STEPS + 1)
+    for number, column in enumerate(laddered):
+        terms[bounds & (terms[:, COLUMN] == column), LADDER] = number * (_STEPS + 1)
+    # Past the budget, the terms that went without would be walked: the shorter the better.
+    commonest = np.argsort(-terms[:, SIZE], kind="stable")
+    dense = commonest[(common & (terms[:, LADDER] < 0))[commonest]][: room - rungs]
+    terms[dense, BITSET] = rungs + np.arange(len(dense))
+
+    bitsets, step = np.zeros((rungs + len(dense), words), np.int64), -(-postings.shape[1] // _STEPS)
+    for ladder, column in zip(bitsets[:rungs].reshape(-1, _STEPS + 1, words), laddered, strict=True):
         met = np.zeros(words * 64, np.bool_)
-        for span in span_table[dense_term[FIRST_SPAN] : dense_term[END_SPAN]]:
-            met[postings.rows[dense_term[COLUMN], span[FIRST_POSTING] : span[END_POSTING]]] = True
-        bits[:] = np.packbits(met, bitorder="little").view(np.int64)
-    return Index(postings.cells, postings.rows, table, span_table, bitsets)
+        for rung in range(_STEPS):
+            met[postings[column, rung * step : (rung + 1) * step]] = True
+            ladder[rung + 1] = _packed(met)
+    for bits, term in zip(bitsets[rungs:], terms[dense].tolist(), strict=True):
+        met = np.zeros(words * 64, np.bool_)
+        for span in spans[term[FIRST_SPAN] : term[END_SPAN]].tolist():
+            met[postings[term[COLUMN], span[FIRST_POSTING] : span[END_POSTING]]] = True
+        bits[:] = _packed(met)
+    return bitsets
+
+
+def _packed(flags: Flags) -> Int64s:
+    return np.packbits(flags, bitorder="little").view(np.int64)
 
 
 class Workspace(NamedTuple):
@@ -96,11 +123,14 @@ class Workspace(NamedTuple):
     tally: Int32s
     """Zero between calls."""
     block: Int64s
+    bounded: Int64s
+    """The bitset of the rows that meet the terms on ladders."""
 
 
 def workspace(index: Index) -> Workspace:
     rows = index.cells.shape[1]
-    return Workspace(np.zeros(rows, np.int32), np.zeros(rows, np.int32), np.zeros(_BLOCK_WORDS, np.int64))
+    block, bounded = np.zeros(_BLOCK_WORDS, np.int64), np.zeros(index.bitsets.shape[1], np.int64)
+    return Workspace(np.zeros(rows, np.int32), np.zeros(rows, np.int32), block, bounded)
 
 
 @inner
@@ -150,15 +180,34 @@ def _walk_postings(index: Index, terms: Int32s, rarest: int, work: Workspace, ke
 
 
 @inner
+def _climb(index: Index, term: int, bounded: Int64s, fresh: bool) -> None:
+    """Clear the bits of the rows that don't meet a term on a ladder; if `fresh`, set the others."""
+    postings, span = index.postings[index.terms[term, COLUMN]], index.spans[index.terms[term, FIRST_SPAN]]
+    step = -(-len(postings) // _STEPS)
+    low, high = span[FIRST_POSTING] // step, -(-span[END_POSTING] // step)
+    below, above = index.bitsets[index.terms[term, LADDER] + low], index.bitsets[index.terms[term, LADDER] + high]
+    for word in range(len(bounded)):
+        bounded[word] = (-1 if fresh else bounded[word]) & above[word] & ~below[word]
+    for row in postings[low * step : span[FIRST_POSTING]]:
+        bounded[row >> 6] &= ~bit(row & 63)
+    for row in postings[span[END_POSTING] : high * step]:
+        bounded[row >> 6] &= ~bit(row & 63)
+
+
+@inner
 def _intersect_bitsets(index: Index, terms: Int32s, work: Workspace, keep_rows: bool, enough: int) -> int:
-    found = 0
-    words = index.bitsets.shape[1]
+    found, words, unbounded = 0, index.bitsets.shape[1], True
+    for term in terms:
+        if index.terms[term, LADDER] >= 0:
+            _climb(index, term, work.bounded, unbounded)
+            unbounded = False
     for start in range(0, words, _BLOCK_WORDS):
         block = work.block[: min(_BLOCK_WORDS, words - start)]
         for word in range(len(block)):
             block[word] = -1
         for term in terms:
-            bits = index.bitsets[index.terms[term, BITSET], start:]
+            bitset = index.terms[term, BITSET]
+            bits = index.bitsets[bitset, start:] if bitset >= 0 else work.bounded[start:]
             for word in range(len(block)):
                 block[word] &= bits[word]
         if keep_rows:
@@ -185,7 +234,7 @@ def search(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_r
         return table_rows
     rarest, all_dense = terms[0], True
     for term in terms:
-        all_dense &= index.terms[term, BITSET] >= 0
+        all_dense &= index.terms[term, BITSET] >= 0 or index.terms[term, LADDER] >= 0
         if index.terms[term, SIZE] < index.terms[rarest, SIZE]:
             rarest = term
     if index.terms[rarest, SIZE] == 0 or (len(terms) == 1 and not keep_rows):
@@ -233,9 +282,10 @@ def information_gain(index: Index, column: int, matches: int, work: Workspace) -
     An answer v leaves n_v rows, so H(N) - H(N|V) = sum over v of n_v/n * log2(n/n_v). Someone who wants a row whose
     cell is empty has no answer to give, so those rows add nothing.
     """
-    codes = index.cells[column]
+    codes, answers = index.cells[column], 0
     for row in work.rows[:matches]:
         if codes[row] != EMPTY_CELL:
+            answers += work.tally[codes[row]] == 0
             work.tally[codes[row]] += 1
     gain, of_a_lone_row = 0.0, math.log2(max(matches, 1))
     for row in work.rows[:matches]:
@@ -244,6 +294,9 @@ def information_gain(index: Index, column: int, matches: int, work: Workspace) -
             alike = work.tally[code]
             gain += of_a_lone_row if alike == 1 else alike * math.log2(matches / alike)
             work.tally[code] = 0
+            answers -= 1
+            if answers == 0:
+                break
     return gain / max(matches, 1)
 
 

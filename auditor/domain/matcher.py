@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from auditor.core import progress
 from auditor.core.errors import require
 from auditor.core.kernels import Int32s
 from auditor.domain import text
@@ -30,6 +31,7 @@ from auditor.domain.index import (
 
 _BOUND = re.compile(r"\s*([<>]=?)\s*(.+)")
 _OPERATORS = {"at_least": ">=", "at_most": "<=", "equal": "="}
+_ROWS_WORTH_REPORTING = 10_000
 
 
 class Meaning(IntEnum):
@@ -197,7 +199,10 @@ class Matcher:
             names = list(alike)
             require(len(names) == 1, f"{config.file}: the columns {' and '.join(names)} name the same slot; rename one")
         numbers = {text.key(column): len(self._columns) + offset for offset, column in enumerate(cells.columns)}
-        self._columns += [Column(column, self.matching) for column in cells]
+        for done, own in enumerate(cells):
+            if cells.height >= _ROWS_WORTH_REPORTING:
+                progress.report(f"Indexing the columns of {name}", done, cells.width)
+            self._columns.append(Column(own, self.matching))
         not_searched = {text.key(slot) for slot in config.not_searched}
         slots = {}
         for slot in [*config.not_searched, *cells.columns, *config.slots]:

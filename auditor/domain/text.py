@@ -7,6 +7,8 @@ from datetime import datetime
 # Punctuation goes, except where it carries meaning: 1.5, 10:30, -5 and the grade A-. Symbols ($$, C++) stay.
 _MARKS = r"""[.,:;!?"“”()\[\]/_-]"""
 _IDLE_MARKS = re.compile(rf"(?<=[^\W\d]){_MARKS}+(?=\d)|{_MARKS}(?=\D)|(?!-){_MARKS}$")
+_ANY_MARK = re.compile(_MARKS)
+"""Several times as quick to look for."""
 _APOSTROPHES = re.compile("['\u2018\u2019`]")
 _DECIMAL = re.compile(r"(-?\d+)(?:\.0+|(\.\d*?[1-9])0+)")
 _NUMBER = re.compile(r"[$£€]?\s*(-?\d{1,3}(?:,\d{3})+|-?\d+)(\.\d+)?(?:\s+[^\W\d]+)?")
@@ -22,7 +24,8 @@ def words(text: str) -> list[str]:
         return [folded]
     if number := _DECIMAL.fullmatch(folded):
         return [number[1] + (number[2] or "")]
-    found = _IDLE_MARKS.sub(" ", _APOSTROPHES.sub("", folded).replace("&", " and ")).split()
+    spaced = _APOSTROPHES.sub("", folded).replace("&", " and ")
+    found = (_IDLE_MARKS.sub(" ", spaced) if _ANY_MARK.search(spaced) else spaced).split()
     return (found[1:] if len(found) > 1 and found[0] == "the" else found) or folded.split()
 
 
@@ -32,7 +35,7 @@ def key(text: str) -> str:
 
 
 def digits(text: str) -> str:
-    return "".join(filter(str.isdigit, text))
+    return "" if text.isalpha() else "".join(filter(str.isdigit, text))
 
 
 def number(text: str) -> float | None:
