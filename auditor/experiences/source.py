@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from auditor.audit.planning import Plan
+from auditor.core import progress
 from auditor.core.errors import InputError, require
 from auditor.domain.domain import Domain
 from auditor.domain.multi_config import MultiDomain
@@ -26,6 +27,10 @@ from auditor.simulation.slot_filling.task import CompiledTask
 
 _Scripter = Callable[[pl.DataFrame, pl.DataFrame], Scripted[Follower]]
 """From a shard's dialogues and turns."""
+_KEPT_BYTES = 400 << 20
+"""Converted shards are kept for later passes until they fill this."""
+_BYTES_A_ROW = 64
+"""Roughly, for each utterance of a shard, and for each row of the table in the shard's own index."""
 
 
 class Size(NamedTuple):
@@ -45,9 +50,12 @@ class LogSource:
         self._plans, self._for_training = plans, for_training
         self.simulator, self._script_of = _follower(_one_domain(plans), plans)
         self.domain = self.simulator.domain
-        self._kept: tuple[int, Scripted[Follower]] | None = None
+        self._kept: dict[int, Scripted[Follower]] = {}
+        self._room = _KEPT_BYTES
         unmapped, sizes, hashed = Counter[str](), [], hashlib.sha256(self.domain.digest.encode())
-        for scripted in self.shards():
+        progress.report("Reading the logs", 0, len(plans))
+        for done, scripted in enumerate(self.shards(), 1):
+            progress.report("Reading the logs", done, len(plans))
             outcomes = scripted.dialogues["success"].cast(pl.Int8).fill_null(-1).to_numpy()
             for array in (*scripted.script, scripted.reward, scripted.cut, outcomes):
                 hashed.update(np.ascontiguousarray(array).data)
@@ -65,9 +73,12 @@ class LogSource:
     def shards(self, random: np.random.Generator | None = None) -> Iterator[Scripted[Follower]]:
         """In order, or shuffled by `random`."""
         for number in random.permutation(len(self._plans)) if random else range(len(self._plans)):
-            if self._kept is None or self._kept[0] != number:
-                self._kept = number, self._script_of(*self._read(self._plans[number]))
-            yield self._kept[1]
+            scripted = self._kept.get(number) or self._script_of(*self._read(self._plans[number]))
+            if number not in self._kept and self._room > 0:
+                self._kept[number] = scripted
+                table_rows = max(table.height for table in self.domain.tables.values())
+                self._room -= _BYTES_A_ROW * (len(scripted.turn) + table_rows)
+            yield scripted
 
     def _read(self, plan: Plan) -> tuple[pl.DataFrame, pl.DataFrame]:
         dialogues, config = plan.read_dialogues(), self.domain.config.simulation
