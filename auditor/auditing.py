@@ -127,4 +127,6 @@ def sql(
     reading: ReadOptions | None = None,
 ) -> pl.DataFrame:
     """Run DuckDB SQL over the logs and their audit; see `Audit.query`."""
-    return _audit(logs, db, domain, reading).query(query)
+    audit = _audit(logs, db, domain, reading)
+    progress.report("Running the query")
+    return audit.query(query)

@@ -3,6 +3,8 @@
 from auditor.audit.opening import find_dialogue, plan_logs
 from auditor.audit.shard import audit_shard
 from auditor.audit.transcripts import Transcript, transcripts
+from auditor.core import progress
+from auditor.core.errors import require
 from auditor.core.folders import PathLike
 from auditor.core.scratch import Scratch
 from auditor.domain.domain import DomainLike
@@ -17,9 +19,15 @@ def show(
     db: PathLike | None = None,
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
+    most_turns: int | None = None,
 ) -> Transcript:
-    """One dialogue, with its matches at each turn and its findings explained. Only that dialogue is audited."""
+    """One dialogue, with its matches at each turn and its findings explained. Only that dialogue is audited.
+
+    Of a dialogue longer than `most_turns`, that many are given, around its first finding.
+    """
+    require(most_turns is None or most_turns >= 1, f"most_turns must be at least 1, not {most_turns}")
     with Scratch() as scratch:
         plans, _ = plan_logs(logs, db, domain, reading, scratch)
         plan = find_dialogue(plans, dialogue_id)
-        return transcripts(plan.read_dialogues(), plan.read_turns(), audit_shard(plan))[0]
+        progress.report("Auditing")
+        return transcripts(plan.read_dialogues(), plan.read_turns(), audit_shard(plan), most_turns)[0]

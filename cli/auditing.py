@@ -20,6 +20,8 @@ from .reading import reads_logs
 if TYPE_CHECKING:
     from auditor.logs.reading import ReadOptions
 
+_MOST_TURNS_SHOWN = 1000
+
 commands = Typer()
 OneLog = Annotated[Path, Argument(help="A log file, folder or store.", show_default=False)]
 
@@ -96,7 +98,8 @@ def show(
 ) -> None:
     """Show one dialogue: its matches, the fatal turn, the cause and the rescue."""
     with working():
-        transcript = auditor.show(logs, dialogue_id, db=db, domain=domain, reading=reading)
+        most_turns = None if as_json else _MOST_TURNS_SHOWN
+        transcript = auditor.show(logs, dialogue_id, db=db, domain=domain, reading=reading, most_turns=most_turns)
         blocked = auditor.masked_actions(logs, dialogue_id, run, reading=reading) if run else {}
     masked = {"blocked": {turn: list(map(asdict, actions)) for turn, actions in blocked.items()}} if run else {}
     finish(as_json, asdict(transcript) | masked, lambda: dialogue_report(transcript, blocked))

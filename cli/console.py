@@ -47,16 +47,21 @@ class Status(logging.Handler):
         self._console = console(stderr=True)
         self._spinner = Spinner("dots", "Starting")
         self.live = Live(self._spinner, console=self._console, transient=True, refresh_per_second=8)
-        self._announced = False
+        self._announced = self._compiling = False
+        self._activity = "Starting"
 
     def emit(self, record: logging.LogRecord) -> None:
-        done, total = getattr(record, "done", 0), getattr(record, "total", None)
+        if record.msg in (progress.COMPILING, progress.COMPILED):
+            self._compiling = record.msg == progress.COMPILING
+        else:
+            done, total = getattr(record, "done", 0), getattr(record, "total", None)
+            self._activity = plain(record.getMessage()) + (f" ({done:,} of {total:,})" if total else "")
         if self._console.is_terminal:
-            self._spinner.update(text=Text(plain(record.getMessage()) + (f" ({done:,} of {total:,})" if total else "")))
+            self._spinner.update(text=Text(progress.COMPILING if self._compiling else self._activity))
             self.live.update(self._spinner)
-        elif record.msg == progress.COMPILING and not self._announced:
+        elif self._compiling and not self._announced:
             self._announced = True
-            print(record.msg, file=sys.stderr)
+            print(progress.COMPILING, file=sys.stderr)
 
     def show(self, picture: RenderableType) -> None:
         self.live.update(picture)

@@ -1,12 +1,21 @@
 """The audit's shortcuts, at sizes that take them, against plain arithmetic."""
 
+import logging
+import random as chances
+
 import numpy as np
 import polars as pl
 import pytest
 from making import asks, domain_of, user, write_log
+from rapidfuzz.distance import OSA
 
 import auditor
+from auditor import simulating
+from auditor.audit import fold, shard
 from auditor.audit.numbering import distinct_rows
+from auditor.domain.column import Spellings
+from auditor.domain.index import LADDER
+from auditor.experiences import source
 
 SIZES = {"two": 2, "five": 5, "dozen": 12, "seventy": 70, "eighty": 80, "many": 3000}
 
@@ -71,3 +80,85 @@ def test_an_audit_without_its_largest_tables_has_the_same_figures(tmp_path):
     assert brief.query("FROM findings").equals(whole.query("FROM findings"))
     with pytest.raises(auditor.InputError, match="by_turn=False"):
         brief.table("signals")
+
+
+@pytest.mark.parametrize("size", [300, 20_001])
+def test_many_distinct_bounds_share_ladders(tmp_path, size, monkeypatch):
+    random = np.random.default_rng(size)
+    price, area, street = (random.integers(values, size=size) for values in (5000, 3, 200))
+    priced = random.random(size) < 0.9
+    cells = zip(price.tolist(), priced, area, street, strict=True)
+    rows = [
+        {"price": cost if known else None, "area": f"a{one}", "street": f"s{two}"} for cost, known, one, two in cells
+    ]
+    dialogues, matches = [], []
+    for low, high, row in zip(*random.integers(-50, 5050, size=(2, 400)), random.integers(size, size=400), strict=True):
+        wishes = [
+            (user(least=str(low)), priced & (price >= low)),
+            (user(price=f"<{high}"), priced & (price < high)),
+            (user(area=rows[row]["area"]), area == area[row]),
+            (user(street=rows[row]["street"]), street == street[row]),
+        ]
+        turns, met = zip(*(wishes[place] for place in random.permutation(4)), strict=True)
+        dialogues.append(list(turns))
+        matches += np.logical_and.accumulate(met).sum(axis=1).tolist()
+    indexes = []
+    monkeypatch.setattr(shard, "count_matches", lambda *given: indexes.append(given[2]) or fold.count_matches(*given))
+    domain = domain_of(rows, slots={"least": {"column": "price", "compare": "at_least"}})
+    audit = auditor.detect(write_log(tmp_path / "log.jsonl", *dialogues), domain=domain)
+    assert (indexes[0].terms[:, LADDER] >= 0).sum() > 200
+    assert audit.turns["matches"].to_list() == matches
+
+
+def test_a_slip_among_thousands_of_names_is_the_one_that_comparing_all_finds():
+    chance = chances.Random(0)
+    known = sorted({"a" + "".join(chance.choices("bcdef", k=length)) for length in (6, 7, 8) for _ in range(1500)})
+    spellings, corrected = Spellings(known), 0
+    for name in chance.sample(known, 300):
+        at = chance.randrange(1, len(name) - 1)
+        said = name[:at] + chance.choice(["", "b", "b" + name[at : at + 2], name[at + 1], name[at + 1] + name[at]])
+        said += name[at + 2 :]
+        near = [said] if said in known else [own for own in known if OSA.distance(own, said) == 1]
+        assert spellings.correct(said, typos=1) == (near[0] if len(near) == 1 else None)
+        corrected += len(near) == 1
+    assert corrected > 50
+
+
+def test_a_long_dialogue_is_shown_around_its_first_finding(cli, tmp_path):
+    chat, empty = [user(food="thai"), asks("area")], [user(food="greek"), asks("area")]
+    log = write_log(tmp_path / "log.jsonl", [*chat * 400, *empty, *chat * 400, *empty, *chat, *empty])
+    whole, excerpt = (auditor.show(log, "d0", domain=domain_of(), most_turns=most) for most in (None, 10))
+    assert excerpt.length == whole.length == len(whole.turns) == 1608
+    assert excerpt.turns == whole.turns[795:805]
+    assert excerpt.findings == [whole.findings[0], whole.findings[2]]
+    assert "1,000 of 1,608 turns" in cli("show", log, "d0").out
+    assert len(cli("show", log, "d0", "--json").json["turns"]) == 1608
+
+
+@pytest.mark.parametrize("room", [1, 1 << 30])
+def test_shards_are_converted_once_where_they_fit_in_memory(tmp_path, monkeypatch, room):
+    monkeypatch.setattr(simulating, "SHARD_ROWS", 4000)
+    monkeypatch.setattr(source, "_KEPT_BYTES", room)
+    auditor.simulate(tmp_path / "logs", 600)
+    converted, convert = [], source.script_of
+    monkeypatch.setattr(source, "script_of", lambda *given: converted.append(1) or convert(*given))
+    assert auditor.build_experiences(tmp_path / "logs", tmp_path / "out").dialogues == 600
+    shards = len(list((tmp_path / "logs/turns").iterdir()))
+    assert shards > 1
+    assert len(converted) == (2 * shards - 1 if room == 1 else shards)
+
+
+def test_every_stage_of_an_audit_reports_its_progress(tmp_path, caplog):
+    log = write_log(tmp_path / "log.jsonl", [user(food="thai")])
+    with caplog.at_level(logging.INFO, "auditor"):
+        auditor.detect(
+            log, domain=domain_of([{"food": "thai"}] * 10_000), out=tmp_path / "out", html=tmp_path / "a.html"
+        )
+    stages = [record.msg for record in caplog.records if not record.msg.startswith(("Compil", "Reading"))]
+    assert list(dict.fromkeys(stages)) == [
+        "Indexing the columns of test",
+        "Auditing",
+        "Summing up",
+        "Writing the tables",
+        "Writing the page",
+    ]

@@ -15,8 +15,8 @@ from auditor.audit.labels import Scores, score
 from auditor.audit.planning import Plan
 from auditor.audit.shard import result_name, scan_result
 from auditor.audit.summary import Summary, summarise
-from auditor.audit.transcripts import Transcript, transcripts
-from auditor.core import sql
+from auditor.audit.transcripts import RESULTS_SHOWN, Transcript, transcripts
+from auditor.core import progress, sql
 from auditor.core.errors import blaming, require
 from auditor.core.scratch import Scratch
 from auditor.logs.reading import ReadingNotes
@@ -82,7 +82,8 @@ class Audit:
         return self.table("dialogues")
 
     def write_tables(self, folder: Path) -> None:
-        for table in RESULT_TABLES:
+        for done, table in enumerate(RESULT_TABLES):
+            progress.report("Writing the tables", done, len(RESULT_TABLES))
             with blaming(folder / f"{table}.parquet", pl.exceptions.PolarsError):
                 self._scan(table).sink_parquet(folder / f"{table}.parquet")
 
@@ -96,6 +97,7 @@ class Audit:
 
     @cached_property
     def summary(self) -> Summary:
+        progress.report("Summing up")
         with self._database() as database:
             return summarise(database)
 
@@ -125,8 +127,8 @@ class Audit:
             with blaming("query", duckdb.Error, pl.exceptions.PolarsError):
                 return sql.query(database, query, **parameters)
 
-    def transcripts(self, dialogue_ids: Iterable[str]) -> list[Transcript]:
-        """In the order of the logs. Ids that aren't in them are passed over."""
+    def transcripts(self, dialogue_ids: Iterable[str], most_turns: int | None = None) -> list[Transcript]:
+        """In the order of the logs. Ids that aren't in them are passed over. `most_turns` is as in `show`."""
         wanted = pl.Series(list(dialogue_ids), dtype=pl.String).implode()
         heads = pl.concat(pl.scan_parquet(file, glob=False) for file in self._files("dialogues"))
         numbers = heads.filter(pl.col("dialogue_id").is_in(wanted)).select("number").collect().to_series()
@@ -136,8 +138,7 @@ class Audit:
             chosen = pl.col("number").is_in(list(group))
             dialogues = self.plans[shard].read_dialogues().filter(chosen)
             results = {
-                table: scan_result(self._files(table)[shard]).filter(chosen).collect()
-                for table in ("turns", "signals", "findings")
+                table: scan_result(self._files(table)[shard]).filter(chosen).collect() for table in RESULTS_SHOWN
             }
-            found += transcripts(dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results)
+            found += transcripts(dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results, most_turns)
         return found

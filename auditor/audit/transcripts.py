@@ -12,6 +12,7 @@ import polars as pl
 from auditor.audit.advice import explain
 
 Record = dict[str, Any]
+RESULTS_SHOWN = ("turns", "signals", "findings")
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,28 @@ class Transcript:
     success: bool | None
     goal: list[str]
     attributes: dict[str, Any]
+    length: int
+    """In turns. Only an excerpt has fewer in `turns`."""
     turns: list[Turn]
     findings: list[Record]
     """Rows of the findings table, each with its `explanation` in sentences."""
 
 
 def transcripts(
-    dialogues: pl.DataFrame, stored_turns: pl.DataFrame, results: Mapping[str, pl.DataFrame]
+    dialogues: pl.DataFrame,
+    stored_turns: pl.DataFrame,
+    results: Mapping[str, pl.DataFrame],
+    most_turns: int | None = None,
 ) -> list[Transcript]:
-    """`results` holds these dialogues' rows of the tables turns, signals and findings."""
+    """`results` holds these dialogues' rows of the tables turns, signals and findings.
+
+    Of a dialogue longer than `most_turns`, that many are given, around its first finding, with the findings in them
+    and any dead-end.
+    """
+    lengths = stored_turns.group_by("dialogue").agg(length=pl.col("turn").max() + 1)
+    dialogues = dialogues.join(lengths, on="dialogue", how="left", maintain_order="left")
+    if most_turns is not None:
+        stored_turns, results = _excerpts(dialogues, stored_turns, results, most_turns)
 
     def by(frame: pl.DataFrame, key: str) -> dict[int, list[Record]]:
         groups = defaultdict(list)
@@ -50,18 +64,36 @@ def transcripts(
         return groups
 
     stored = by(stored_turns, "dialogue")
-    counts, signals, findings = (by(results[table], "number") for table in ("turns", "signals", "findings"))
+    counts, signals, findings = (by(results[table], "number") for table in RESULTS_SHOWN)
     return [
         Transcript(
             dialogue_id=head["dialogue_id"],
             success=head["success"],
             goal=[_wish(item) for item in head["goal"] or ()],
             attributes=json.loads(head["attributes"] or "{}"),
+            length=head["length"] or 0,
             turns=_turns(stored[head["dialogue"]], *(table[head["number"]] for table in (counts, signals, findings))),
             findings=[finding | {"explanation": explain(finding)} for finding in findings[head["number"]]],
         )
         for head in dialogues.iter_rows(named=True)
     ]
+
+
+def _excerpts(
+    dialogues: pl.DataFrame, stored_turns: pl.DataFrame, results: Mapping[str, pl.DataFrame], most: int
+) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
+    onsets = results["findings"].group_by("number").agg(onset=pl.col("turn").min())
+    first = pl.min_horizontal(pl.col("onset").fill_null(0) - most // 2, pl.col("length") - most).clip(0)
+    firsts = dialogues.join(onsets, on="number", how="left").with_columns(first=first)
+
+    within = (pl.col("turn") - pl.col("first")).is_between(0, most - 1)
+
+    def cut(rows: pl.DataFrame, key: str, kept: pl.Expr = within) -> pl.DataFrame:
+        return rows.join(firsts.select(key, "first"), on=key, maintain_order="left").filter(kept).drop("first")
+
+    findings = cut(results["findings"], "number", within | (pl.col("status") == "dead_end"))
+    others = {name: cut(results[name], "number") for name in ("turns", "signals")}
+    return cut(stored_turns, "dialogue"), others | {"findings": findings}
 
 
 def _wish(item: Record) -> str:

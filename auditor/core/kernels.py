@@ -69,12 +69,20 @@ def _sources_digest(folder: Path) -> str:
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    depth = 0
+    """Compiling a kernel compiles what it calls. Numba lets one thread compile at a time."""
+
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("auditor."):
-            progress.report(progress.COMPILING)
+        self._step(started, 1, progress.COMPILING)
 
     def on_end(self, ended: Any) -> None:
-        """The next report replaces the notice."""
+        self._step(ended, -1, progress.COMPILED)
+
+    def _step(self, happened: Any, change: int, notice: str) -> None:
+        if happened.data["dispatcher"].py_func.__module__.startswith("auditor."):
+            if min(self.depth, self.depth + change) == 0:
+                progress.report(notice)
+            self.depth += change
 
 
 event.register("numba:compile", _CompilationNotice())

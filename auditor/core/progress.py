@@ -4,6 +4,8 @@ import logging
 
 logger = logging.getLogger("auditor")
 COMPILING = "Compiling kernels; later runs skip this"
+COMPILED = "Compiled a kernel"
+"""What was reported before COMPILING goes on."""
 
 
 def report(activity: str, done: int = 0, total: int | None = None) -> None:

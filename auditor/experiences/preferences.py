@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from auditor.audit.result import Audit
 from auditor.audit.transcripts import Transcript, Turn
+from auditor.core import progress
 
 _DIALOGUES_AT_A_TIME = 5000
 
@@ -11,7 +12,9 @@ _DIALOGUES_AT_A_TIME = 5000
 def preference_pairs(audit: Audit) -> Iterator[dict[str, object]]:
     """Only where the system was at fault. Both sides are bare acts, so that style can't tell them apart."""
     at_fault = "SELECT DISTINCT dialogue_id, number FROM findings WHERE responsible = 'system' ORDER BY number"
-    for ids in audit.query(at_fault).iter_slices(_DIALOGUES_AT_A_TIME):
+    dialogues = audit.query(at_fault)
+    for number, ids in enumerate(dialogues.iter_slices(_DIALOGUES_AT_A_TIME)):
+        progress.report("Writing pairs", number * _DIALOGUES_AT_A_TIME, dialogues.height)
         for transcript in audit.transcripts(ids["dialogue_id"]):
             yield from _pairs(transcript)
 

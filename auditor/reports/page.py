@@ -1,7 +1,6 @@
 """The audit as one HTML page that needs no network and stays under 10 MB, whatever the log."""
 
 import json
-from dataclasses import asdict
 from importlib import resources
 from typing import Any
 
@@ -9,6 +8,7 @@ import jinja2
 
 from auditor.audit.result import Audit
 from auditor.audit.transcripts import Transcript
+from auditor.core import progress
 from auditor.reports.charts import matches_chart, onsets_chart
 
 SIGNATURE = "<!doctype html>\n<!-- auditor report -->"
@@ -40,6 +40,7 @@ _MOST_TURNS_READ = 150_000
 
 def audit_page(audit: Audit, source: str) -> str:
     summary = audit.summary
+    progress.report("Writing the page")
     dialogues = _viewer_data(audit)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, finalize=_shortened)
     environment.filters |= {"percent": _percent, "number": "{:,}".format}
@@ -77,10 +78,9 @@ def _shortened(value: Any) -> Any:
 def _viewer_data(audit: Audit) -> list[str]:
     examples = [name for group in audit.summary.ranking for name in group.examples]
     sample = audit.query(_SAMPLE, examples=examples, most=_MOST_DIALOGUES)
-    sample = sample.filter(
-        (sample["turns"].cum_sum() - sample["turns"] < _MOST_TURNS_READ) | sample["dialogue_id"].is_in(examples)
-    )
-    by_id = {transcript.dialogue_id: transcript for transcript in audit.transcripts(sample["dialogue_id"])}
+    read = sample["turns"].clip(upper_bound=_MOST_TURNS)
+    sample = sample.filter((read.cum_sum() - read < _MOST_TURNS_READ) | sample["dialogue_id"].is_in(examples))
+    by_id = {transcript.dialogue_id: transcript for transcript in audit.transcripts(sample["dialogue_id"], _MOST_TURNS)}
     kept, room = [], _VIEWER_BYTES
     for name in sample["dialogue_id"]:
         # Without a "<", no text can end the script element that holds it.
@@ -92,13 +92,7 @@ def _viewer_data(audit: Audit) -> list[str]:
 
 
 def _record(transcript: Transcript) -> dict[str, Any]:
-    """Of a very long dialogue, the turns around its first finding."""
-    onset = transcript.findings[0]["turn"] if transcript.findings else 0
-    first = max(min(onset - _MOST_TURNS // 2, len(transcript.turns) - _MOST_TURNS), 0)
-    turns = [
-        {key: value for key, value in asdict(turn).items() if value or key == "turn"}
-        for turn in transcript.turns[first:][:_MOST_TURNS]
-    ]
+    turns = [{key: value for key, value in vars(turn).items() if value or key == "turn"} for turn in transcript.turns]
     fields = ("domain", "turn", "status", "cause", "explanation")
     head = {
         "id": transcript.dialogue_id,
@@ -106,6 +100,6 @@ def _record(transcript: Transcript) -> dict[str, Any]:
         "goal": transcript.goal,
         "attributes": {name: str(value) for name, value in transcript.attributes.items()},
         "findings": [{name: finding[name] for name in fields} for finding in transcript.findings],
-        "length": len(transcript.turns),
+        "length": transcript.length,
     }
     return dict(_shortened(head), turns=list(map(_shortened, turns)))
