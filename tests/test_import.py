@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 from conftest import ROOT
-from making import call, contents, read_logs, user, write_chat, write_log, write_tracker_store
+from making import call, contents, read_logs, user, write_chat, write_lines, write_log, write_tracker_store
+from polars.testing import assert_frame_equal
 
 import auditor
 from auditor import InputError
@@ -110,3 +111,57 @@ def test_the_command(cli, tmp_path):
     assert cli("import", ".", "--out", "s", "--json").json.items() >= {"dialogues": 0, "already_stored": 2}.items()
     assert cli("import", "openai.jsonl", "--out", "s", "--overwrite", "--json").json["total_dialogues"] == 2
     assert "Taken for searches: find_restaurants." in cli("detect", "s").out
+
+
+def assert_holds_just(store, log):
+    by_place = [
+        turns.join(dialogues, on="dialogue", how="full").drop("dialogue", "dialogue_right")
+        for dialogues, turns, _ in map(read_logs, (store, log))
+    ]
+    assert_frame_equal(*(rows.sort("position", "turn", "part") for rows in by_place))
+    assert auditor.import_logs(log, store).dialogues == 0
+
+
+def chat_until(step, path):
+    """Without ids. The first and last grow a message at a time."""
+    said = [{"role": "user", "content": "Hi"}, *call("find", {"to": "Oslo"}, []), *call("find", {"to": "Rome"}, [1])]
+    return write_lines(path, *({"messages": said[:length]} for length in (step, 3, max(step - 2, 1))))
+
+
+def plain_until(step, path):
+    turns = [user(stars=number) for number in range(step - 1)]
+    return write_log(path, [user(area="west")], {"turns": turns, "updated": step, "success": step == 5 or None})
+
+
+def rasa_until(step, path):
+    said, slot = {"event": "user", "text": "Hi"}, {"event": "slot", "name": "food", "value": "thai"}
+    return write_lines(path, {"sender_id": "a", "events": [said, said, slot, {"event": "bot"}, slot][:step]})
+
+
+@pytest.mark.parametrize("until", [chat_until, plain_until, rasa_until])
+def test_a_dialogue_that_has_grown_takes_the_place_of_its_beginning(until, tmp_path):
+    for step in range(1, 6):
+        log = until(step, tmp_path / "log.jsonl")
+        assert read_logs(tmp_path)[0].height == read_logs(log)[0].height
+        auditor.import_logs(log, tmp_path / "store")
+        assert_holds_just(tmp_path / "store", log)
+    assert auditor.sql(tmp_path / "store", "FROM dialogues").height == read_logs(log)[0].height
+
+
+@pytest.mark.parametrize(
+    ("name", "earlier", "later", "grown"),
+    [
+        ("b", {}, {}, 1),
+        ("b", {"success": False}, {}, 0),
+        ("b", {"policy": "v1"}, {"policy": "v2"}, 0),
+        ("a", {"policy": "v1", "success": False}, {"policy": "v2"}, 0),
+        ("a", {"policy": "v1"}, {"policy": "v2", "turns": [user(stars=1)]}, 0),
+        ("a", {}, {"turns": [user(stars=2), user(stars=1)]}, 0),
+        ("a", {}, {"dialogue_id": "other"}, 0),
+    ],
+)
+def test_another_dialogue_that_begins_alike_replaces_none(name, earlier, later, grown, tmp_path):
+    auditor.import_logs(write_log(tmp_path / "a.jsonl", {"turns": [user(stars=1)]} | earlier), tmp_path / "store")
+    log = write_log(tmp_path / f"{name}.jsonl", {"turns": [user(stars=1), user(stars=2)]} | later)
+    imported = auditor.import_logs(log, tmp_path / "store")
+    assert (imported.reading.grown, imported.total_dialogues) == (grown, 2 - grown)

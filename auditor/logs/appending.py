@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import polars as pl
 
 from auditor.core.errors import require
 from auditor.core.folders import claiming, kind_of
 from auditor.logs.chunks import Converted
 from auditor.logs.filling import Filling
 from auditor.logs.finding import find_logs
+from auditor.logs.growth import drop_dialogues, outgrown
 from auditor.logs.novelty import Novelty, stored_digests
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.searches import Tools
 from auditor.logs.store import DOMAIN_FOLDER, Shard, link_store, open_store, write_shards
-from auditor.logs.tables import Batch
 
 if TYPE_CHECKING:
     from auditor.domain.domain import Domain
@@ -53,12 +52,16 @@ def add_logs(paths: list[Path], out: Path, domain: "Domain | None", options: Rea
             written = write_shards(scratch, chain(copied, read), after=old)
             if not others:
                 filling.require_dialogues(paths)
-            shards = [Shard(scratch, file.name) for file in (scratch / "turns").iterdir()]
+            shards = sorted(
+                (Shard(scratch, file.name) for file in (scratch / "turns").iterdir()), key=attrgetter("number")
+            )
             filling.correct(shards, filling.decisions.union(*(earlier.decisions() for earlier in tools)))
             filling.finish()
-            notes.already_stored = novelty.repeats
+            grown = outgrown(old, novelty.unread(), shards[len(old) :], set(map(str, found.sources)))
+            drop_dialogues(shards[: len(old)], grown)
+            notes.already_stored, notes.grown = novelty.repeats, int(grown.sum())
             filling.tools.save(scratch)
-            total = novelty.save(scratch)
+            total = novelty.save(scratch, grown)
     return Imported(written.dialogues, written.turns, total, notes)
 
 
@@ -66,11 +69,9 @@ def _batches_of(store: Path) -> Iterator[Converted]:
     shards = open_store(store)
     digests = stored_digests(store, shards)
     for shard in shards:
-        dialogues = shard.read("dialogues")
-        frames = (dialogues, shard.read("turns"))
-        batch = Batch(*(frame.with_columns(pl.col("dialogue") - dialogues["dialogue"][0]) for frame in frames))
-        yield Converted(batch, False, digests[: dialogues.height])
-        digests = digests[dialogues.height :]
+        batch = shard.batch()
+        yield Converted(batch, False, digests[: batch.dialogues.height])
+        digests = digests[batch.dialogues.height :]
 
 
 def _carry(given: "Domain | None", carried: list[Path], target: Path) -> None:

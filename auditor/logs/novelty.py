@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from auditor.core.errors import require
 from auditor.core.frames import read_parquet
 from auditor.logs.chunks import Converted, Digests, digest_of
 from auditor.logs.store import Shard
-from auditor.logs.tables import Batch
 
 DIGESTS = "digests.parquet"
 
@@ -18,28 +19,29 @@ class Novelty:
     """Passes the dialogues that earlier imports did not store. Repeats within one import are the log's own."""
 
     def __init__(self, stores: Mapping[Path, list[Shard]]) -> None:
-        self._digests = [np.zeros(0, np.uint64), *(stored_digests(*store) for store in stores.items())]
-        self._sorted = np.sort(np.concatenate(self._digests))
-        self.repeats = 0
+        self._stored = np.concatenate([np.zeros(0, np.uint64), *(stored_digests(*store) for store in stores.items())])
+        self._sorted = np.sort(self._stored)
+        self._new: list[Digests] = []
+        self._read_again = [np.zeros(0, np.uint64)]
+
+    @property
+    def repeats(self) -> int:
+        return sum(map(len, self._read_again))
+
+    def unread(self) -> NDArray[np.bool_]:
+        """For each stored dialogue, whether it has not come by again."""
+        return np.isin(self._stored, np.concatenate(self._read_again), invert=True)
 
     def keep(self, converted: Converted) -> Converted:
         digests = converted.digests
         new = np.searchsorted(self._sorted, digests, "left") == np.searchsorted(self._sorted, digests, "right")
-        self._digests.append(digests[new])
-        self.repeats += int((~new).sum())
-        if new.all():
-            return converted
-        kept, numbers = pl.Series(new), pl.Series(np.cumsum(new) - 1)
-        owner = pl.col("dialogue")
-        frames = (
-            frame.filter(pl.lit(kept).gather(owner)).with_columns(dialogue=pl.lit(numbers).gather(owner))
-            for frame in converted.batch
-        )
-        return converted._replace(batch=Batch(*frames), digests=digests[new])
+        self._new.append(digests[new])
+        self._read_again.append(digests[~new])
+        return converted if new.all() else converted._replace(batch=converted.batch.only(new), digests=digests[new])
 
-    def save(self, store: Path) -> int:
-        """Write the digests of the earlier dialogues and the kept ones, and return their number."""
-        digests = np.concatenate(self._digests)
+    def save(self, store: Path, dropped: NDArray[np.bool_]) -> int:
+        """Write the digests of the stored dialogues but the `dropped`, and of the kept ones. Returns their number."""
+        digests = np.concatenate([self._stored[~dropped], *self._new])
         (store / DIGESTS).unlink(missing_ok=True)  # It may be a link to the earlier store's.
         pl.DataFrame({"digest": digests}).write_parquet(store / DIGESTS)
         return len(digests)
@@ -47,10 +49,15 @@ class Novelty:
 
 def stored_digests(store: Path, shards: list[Shard]) -> Digests:
     """One for each dialogue, in order. Those of a store that was not imported are made from its files."""
-    if (store / DIGESTS).is_file():
-        return read_parquet(store / DIGESTS)["digest"].to_numpy()
-    made = []
-    for shard in shards:
-        first = np.uint64(digest_of(shard.path("turns").read_bytes()))
-        made.append(first + np.arange(shard.read("dialogues", ["dialogue"]).height, dtype=np.uint64))
-    return np.concatenate(made)
+    sizes = [len(shard.keys()) for shard in shards]
+    if not (store / DIGESTS).is_file():
+        firsts = (np.uint64(digest_of(shard.path("turns").read_bytes())) for shard in shards)
+        return np.concatenate(
+            [first + np.arange(size, dtype=np.uint64) for first, size in zip(firsts, sizes, strict=True)]
+        )
+    stored = read_parquet(store / DIGESTS)
+    require(
+        stored.schema == {"digest": pl.UInt64} and stored["digest"].count() == stored.height == sum(sizes),
+        f"{store / DIGESTS}: not a digest for each dialogue of the store",
+    )
+    return stored["digest"].to_numpy()

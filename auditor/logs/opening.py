@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from auditor.core.errors import blaming
 from auditor.core.manifests import write_manifest
 from auditor.core.scratch import TEMPORARY
@@ -9,6 +11,7 @@ from auditor.logs.filling import Filling
 from auditor.logs.finding import LogsLike as LogsLike
 from auditor.logs.finding import as_paths as as_paths
 from auditor.logs.finding import find_logs
+from auditor.logs.growth import drop_dialogues, outgrown
 from auditor.logs.novelty import DIGESTS, Novelty
 from auditor.logs.reading import ReadingNotes, ReadOptions
 from auditor.logs.searches import Tools
@@ -37,10 +40,15 @@ def open_logs(paths: list[Path], scratch: Path, options: ReadOptions) -> tuple[l
         write_manifest(scratch, "logs")
         own = open_store(scratch)
         filling.correct(own, filling.decisions)
+    earlier = [shard for shards in imported.values() for shard in shards]
+    grown = outgrown(earlier, novelty.unread(), own, set(map(str, found.sources)))
+    notes.grown = int(grown.sum())
     for number, (store, tools) in enumerate(stored_tools.items()):
-        if options.rename or filling.changes(tools.decisions()):
+        dropped, grown = np.split(grown, [sum(len(shard.keys()) for shard in imported.get(store, ()))])
+        if options.rename or filling.changes(tools.decisions()) or dropped.any():
             link_store(store, scratch / f"store-{number}")
             stores[store] = [Shard(scratch / f"store-{number}", shard.name) for shard in stores[store]]
+            stores[store] = drop_dialogues(stores[store], dropped)
             filling.correct(stores[store], tools.decisions(), rename=True)
     filling.finish()
     return [shard for shards in stores.values() for shard in shards] + own, notes

@@ -39,6 +39,8 @@ class ReadingNotes:
     """Each with its file, position and reason."""
     already_stored: int = 0
     """Dialogues of the files that a store already held, and that count once."""
+    grown: int = 0
+    """Stored dialogues that the files hold with more turns, and that give way to those."""
     unused_options: list[str] = field(default_factory=list)
     search_tools: list[str] = field(default_factory=list)
     other_tools: list[str] = field(default_factory=list)
@@ -61,6 +63,8 @@ class ReadingNotes:
             lines.append(f"Ignored, as not logs: {_some([Path(file).name for file in self.ignored_files])}.")
         if self.already_stored:
             lines.append(f"Passed over {self.already_stored:,} that the store already held.")
+        if self.grown:
+            lines.append(f"{self.grown:,} that the store held had gone on since, and count in their new form.")
         if self.unused_options:
             lines.append(f"Nothing in the logs is named by {_some(self.unused_options)}.")
         if self.skipped:

@@ -1,6 +1,7 @@
 """A log store: a folder of Parquet shards that each hold whole dialogues, and the domain that they were made in."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ import polars as pl
 from auditor.core.errors import require
 from auditor.core.folders import read_manifest
 from auditor.core.frames import read_parquet, reading_parquet
+from auditor.core.manifests import MANIFEST
 from auditor.logs.tables import SCHEMAS, SHARD_ROWS, Batch, conformed
 
 DOMAIN_FOLDER = "domain"
 _SHARD_BYTES = 64 << 20
+_MOST_KEYS = 2**62
+_SHARD_NAME = re.compile(r"[0-9]{5,9}\.parquet")
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,30 @@ class Shard:
     store: Path
     name: str
 
+    @property
+    def number(self) -> int:
+        return int(self.name.partition(".")[0])
+
     def path(self, table: str) -> Path:
         return self.store / table / self.name
 
     def read(self, table: str, columns: list[str] | None = None) -> pl.DataFrame:
         return read_parquet(self.path(table), columns)
+
+    def keys(self) -> range:
+        """Of its dialogues."""
+        keys = self.read("dialogues", ["dialogue"])["dialogue"]
+        are_consecutive = len(keys) and not keys.has_nulls() and (keys.diff() == 1).all()
+        require(are_consecutive and 0 <= keys[0] < _MOST_KEYS, f"{self.path('dialogues')}: its keys are damaged")
+        return range(keys[0], keys[-1] + 1)
+
+    def batch(self) -> Batch:
+        keys, turns = self.keys(), self.read("turns")
+        require(
+            turns["dialogue"].is_between(keys.start, keys.stop, "left").all(ignore_nulls=False),
+            f"{self.path('turns')}: its rows are not those of the dialogues table beside it",
+        )
+        return Batch(self.read("dialogues"), turns).counted_from(-keys.start)
 
     def write(self, batch: Batch) -> None:
         for table, frame in batch._asdict().items():
@@ -57,6 +80,9 @@ def open_store(folder: Path) -> list[Shard]:
     files = map(Path, read_manifest(folder, "logs").files)
     shards = [Shard(folder, file.name) for file in files if file.parent == Path("turns")]
     require(shards, f"{folder}: the store holds no dialogues")
+    names = [shard.name for shard in shards]
+    require(len(set(names)) == len(names) and all(map(_SHARD_NAME.fullmatch, names)), f"{folder / MANIFEST}: damaged")
+    shards.sort(key=lambda shard: shard.number)
     for shard in shards:
         shard.check()
     return shards
@@ -75,9 +101,9 @@ def link_store(store: Path, copy: Path) -> None:
 
 def write_shards(folder: Path, batches: Iterable[Batch], after: Sequence[Shard] = ()) -> Written:
     """Fill a scratch folder (see `folders.writing`), numbering the shards and dialogues on from those of `after`."""
-    first = after[-1].read("dialogues", ["dialogue"])["dialogue"][-1] + 1 if after else 0
+    first, first_shard = (after[-1].keys().stop, after[-1].number + 1) if after else (0, 0)
     dialogues = turns = 0
-    for number, held in enumerate(_of_shard_size(batches), len(after)):
+    for number, held in enumerate(_of_shard_size(batches), first_shard):
         written = write_shard(folder, number, held, first + dialogues)
         dialogues, turns = dialogues + written.dialogues, turns + written.turns
     return Written(dialogues, turns)
@@ -88,7 +114,7 @@ def write_shard(folder: Path, number: int, batches: Iterable[Batch], first: int)
     parts, dialogues = [], 0
     for batch in batches:
         whole = Batch(conformed(batch.dialogues, "dialogues"), conformed(batch.turns, "turns"))
-        parts.append(_renumbered(whole, first + dialogues))
+        parts.append(whole.counted_from(first + dialogues))
         dialogues += batch.dialogues.height
     joined = Batch(*(pl.concat(frames, rechunk=False) for frames in zip(*parts, strict=True)))
     for table in SCHEMAS:
@@ -110,7 +136,3 @@ def _of_shard_size(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
             held, dialogues, rows, size = [], 0, 0, 0
     if dialogues:
         yield held
-
-
-def _renumbered(batch: Batch, first: int) -> Batch:
-    return Batch(*(frame.with_columns(pl.col("dialogue") + first) for frame in batch))

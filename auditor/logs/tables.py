@@ -1,10 +1,16 @@
 """The stored tables as Polars schemas, and a batch of whole dialogues in them."""
 
 import tomllib
+from collections.abc import Mapping
 from importlib import resources
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+from auditor.core.errors import blaming
 
 SHARD_ROWS = 500_000
 """Writers cut shards at about this many rows of turns; an audit holds one shard per thread in memory."""
@@ -36,11 +42,27 @@ SCHEMAS = {
 }
 
 
+def attributes_of(dialogue: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a row of the dialogues table. Checking every row as a store opens would cost too much."""
+    with blaming(f"dialogue {dialogue['dialogue_id']}: its attributes", msgspec.DecodeError, expected="a JSON object"):
+        return msgspec.json.decode(dialogue["attributes"] or "{}", type=dict[str, Any])
+
+
 class Batch(NamedTuple):
     """Whole dialogues, with `dialogue` counting from 0. Columns that a source lacks can be left out."""
 
     dialogues: pl.DataFrame
     turns: pl.DataFrame
+
+    def only(self, kept: NDArray[np.bool_]) -> "Batch":
+        """The dialogues with that flag."""
+        flags, numbers, owner = pl.lit(pl.Series(kept)), pl.lit(pl.Series(np.cumsum(kept) - 1)), pl.col("dialogue")
+        return Batch(
+            *(frame.filter(flags.gather(owner)).with_columns(dialogue=numbers.gather(owner)) for frame in self)
+        )
+
+    def counted_from(self, first: int) -> "Batch":
+        return Batch(*(frame.with_columns(pl.col("dialogue") + first) for frame in self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Between processes, Arrow's own format is several times as fast as a pickled frame."""
