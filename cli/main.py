@@ -1,7 +1,6 @@
 """The `auditor` command."""
 
 import atexit
-import errno
 import gc
 import os
 import sys
@@ -13,8 +12,6 @@ from auditor.core.memory import reuse_freed_memory
 
 from . import auditing, domains, experiences, experiments, importing, simulating, training
 from .console import plain
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Find where task-oriented dialogues die, explain why, and train policies that avoid it.",
@@ -44,7 +41,6 @@ def main() -> None:
         print(f"auditor: {plain(error)}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
-        print(f"auditor: can't write the output or the kernel cache: {first_line(error)}", file=sys.stderr)
+        # What is left is the output or the kernel cache on a full disk, or a path that the system can't take.
+        print(f"auditor: {plain(error.filename or 'writing')}: {first_line(error)}", file=sys.stderr)
         sys.exit(2)

@@ -1,3 +1,5 @@
+import json
+import os
 import pickle
 import runpy
 import shutil
@@ -6,6 +8,7 @@ from contextlib import closing
 
 import polars as pl
 import pytest
+import town
 from conftest import ROOT
 from making import write_lines
 
@@ -180,3 +183,32 @@ def test_a_check_finds_each_flaw(cli, tmp_path):
         "  t: row 3 repeats row 1",
     ]
     assert len(cli("domain", "check", "stays", "--json").json["impossible_goals"]) == 10
+
+
+@pytest.mark.parametrize(
+    ("ending", "names"),
+    [
+        ("Exported on Monday\n", []),
+        (",\nTotal: 2,\nSource: us,\n,\n", []),
+        ('\n"Exported, on Monday"', []),
+        ("Orto,\n", ["Orto"]),
+        ("Orto,\n,\nTotal: 3,\n", ["Orto"]),
+        ("\nForno,north\n\nOrto,\n", ["Forno", "Orto"]),
+    ],
+)
+def test_a_footer_is_no_row_but_an_entry_with_only_a_name_is(ending, names, tmp_path):
+    (tmp_path / "table.csv").write_text(f"name,area\nLotus,centre\nBasil,west\n{ending}")
+    assert read_table(tmp_path / "table.csv")["name"].to_list() == ["Lotus", "Basil", *names]
+
+
+def test_goals_can_be_one_array_and_must_be_in_a_file(tmp_path):
+    goals = town.town(tmp_path).goals
+    (tmp_path / "goals.jsonl").write_text(json.dumps(town.GOALS, indent=1))
+    assert auditor.load_domain(tmp_path).goals == goals
+    (tmp_path / "goals.jsonl").write_text('{"constraints": {"a": 1}}\n{"constraints": {"a": NaN}}')
+    with pytest.raises(auditor.InputError, match=r"line 2: constraints\.a"):
+        auditor.load_domain(tmp_path)
+    (tmp_path / "goals.jsonl").unlink()
+    os.mkfifo(tmp_path / "goals.jsonl")
+    with pytest.raises(auditor.InputError, match="no such file"):
+        auditor.load_domain(tmp_path)

@@ -1,6 +1,7 @@
 """Folders, archives, spreadsheets, bad records and limits, whatever the format."""
 
 import gzip
+import itertools
 import json
 import re
 import shlex
@@ -17,6 +18,8 @@ from making import read_logs, user, write_lines, write_log, write_tracker_store
 from auditor import InputError
 from auditor.core import documents, files
 from auditor.logs import converting, workers
+from auditor.logs.builder import batch_of
+from auditor.logs.chunks import Converted
 from auditor.logs.reading import FORMATS
 
 EXAMPLES = ROOT / "examples/formats"
@@ -311,3 +314,12 @@ def test_rasa_sessions_rewinds_and_results(tmp_path):
         assert dialogues["dialogue_id"].to_list() == ["a", "a#2"]
         assert [[said["value"] for said in state] for state in turns["state"]] == [["thai"]] * 3 + [["north"], []]
         assert turns["matches"].to_list() == [None, None, 0, None, None]
+
+
+def test_a_bomb_of_tiny_records_is_refused_before_many_are_parsed(monkeypatch, tmp_path):
+    (tmp_path / "bomb.jsonl.gz").write_bytes(gzip.compress(b'{"turns":[]}\n' * 1_000_000) * 25)
+    chunks = itertools.count()
+    monkeypatch.setattr("auditor.logs.workers.convert_chunk", lambda *_: Converted(batch_of([]), False, next(chunks)))
+    with pytest.raises(InputError, match="unpacks to more than 500 times"):
+        read_logs(tmp_path / "bomb.jsonl.gz")
+    assert next(chunks) < 50  # Up to the limit there are 550.

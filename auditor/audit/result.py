@@ -103,7 +103,7 @@ class Audit:
 
     def by(self, attribute: str) -> list[Slice]:
         """The dead-end and success rates for each value of a dialogue attribute, `source` or `success`."""
-        with self._database() as database:
+        with self._database() as database, blaming("the logs' attributes", duckdb.InvalidInputException):
             return slices(database, attribute)
 
     def score(self, labels: pl.DataFrame, source: object) -> Scores:

@@ -1,6 +1,5 @@
 """Dialogues as people read them: each turn with its matches, and each finding in words."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from auditor.audit.advice import explain
+from auditor.logs.tables import attributes_of
 
 Record = dict[str, Any]
 RESULTS_SHOWN = ("turns", "signals", "findings")
@@ -70,7 +70,7 @@ def transcripts(
             dialogue_id=head["dialogue_id"],
             success=head["success"],
             goal=[_wish(item) for item in head["goal"] or ()],
-            attributes=json.loads(head["attributes"] or "{}"),
+            attributes=attributes_of(head),
             length=head["length"] or 0,
             turns=_turns(stored[head["dialogue"]], *(table[head["number"]] for table in (counts, signals, findings))),
             findings=[finding | {"explanation": explain(finding)} for finding in findings[head["number"]]],

@@ -106,7 +106,7 @@ def _is_whole(line: bytes) -> bool:
 def documents(source: Source) -> list[Json]:
     """The values at the top of a file that is not JSON Lines: nearly always one."""
     content = source.read("write it as JSON Lines, which has no limit")
-    with blaming(source):
+    with blaming(source, ValueError):
         try:
             return [_UNPARSED.decode(content)]
         except msgspec.DecodeError:
@@ -121,3 +121,15 @@ def documents(source: Source) -> list[Json]:
                 raise InputError(f"{source}: line {line}: {_cause(error)}") from error
             found.append(_strict(value))
         return found
+
+
+def values(source: Source) -> list[tuple[str, Any]]:
+    """Each line or document of a file, parsed, with its place."""
+    if not has_lines(source):
+        with blaming(source, ValueError):
+            return [(str(source), json.loads(bytes(document).decode())) for document in documents(source)]
+    found = []
+    for number, line in lines(source):
+        with blaming(place := f"{source}: line {number}", BadRecord):
+            found.append((place, parsed(line)))
+    return found

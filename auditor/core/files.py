@@ -33,6 +33,7 @@ BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # zipfile raises RuntimeError for an encrypted member.
 _ARCHIVE_ERRORS = (EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, RuntimeError)
 _BLOCK = 1 << 20
+_SUSPECT_EXPANSION = 100
 
 
 def size_text(size: int) -> str:
@@ -80,13 +81,13 @@ class Source:
         return Source(self.path, member) if member in _archive(self.path).NameToInfo else None
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, may_look_ahead: bool = True) -> Iterator[BinaryIO]:
         with blaming(self, *_ARCHIVE_ERRORS, expected="a whole archive"), ExitStack() as stack:
             stream: Any = stack.enter_context(
                 _archive(self.path).open(self.member) if self.member else self.path.open("rb")
             )
             if self._is_gzipped:
-                stream = io.BufferedReader(_Gunzipped(stream, self), _BLOCK)
+                stream = io.BufferedReader(_Gunzipped(stream, self, may_look_ahead), _BLOCK)
             yield stream
 
     def read(self, advice: str = "split it") -> bytes:
@@ -140,7 +141,7 @@ def sources_in(path: Path) -> list[Source]:
         return [Source(path)]
     with blaming(path, *_ARCHIVE_ERRORS, expected="a whole zip archive"):
         require(path.stat().st_size, f"{path}: the file is empty")
-        members = [member for member in _archive(path).infolist() if not member.is_dir()]
+        members = [member for member in _archive(path).infolist() if member.filename and not member.is_dir()]
         _require_modest(sum(member.file_size for member in members), path.stat().st_size, path)
     names = sorted(member.filename for member in members)
     return [Source(path, name) for name in names if not Path(name).name.startswith(".")]
@@ -165,10 +166,16 @@ def _require_modest(unpacked: int, packed: int, file: object) -> None:
 class _Gunzipped(gzip.GzipFile):
     """A gzip file doesn't say how large it is, so that is watched as it unpacks."""
 
-    def __init__(self, packed: BinaryIO, source: Source) -> None:
+    def __init__(self, packed: BinaryIO, source: Source, may_look_ahead: bool) -> None:
         super().__init__(fileobj=packed, mode="rb")
-        self._packed, self._source = packed, source
+        self._packed, self._source, self._may_look_ahead = packed, source, may_look_ahead
 
     def readinto(self, buffer: Any) -> int:
         _require_modest(self.tell(), self._packed.tell(), self._source)
+        if self._may_look_ahead and self.tell() > _SUSPECT_EXPANSION * self._packed.tell():
+            # Unpacking up to the limit takes a moment, where parsing up to it would take a minute.
+            self._may_look_ahead = False
+            with self._source.open(may_look_ahead=False) as ahead:
+                while ahead.read(_BLOCK) and ahead.tell() <= FREELY_UNPACKED_BYTES + 2 * _BLOCK:
+                    pass
         return super().readinto(memoryview(buffer)[:_BLOCK])

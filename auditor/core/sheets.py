@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from itertools import islice
+from itertools import islice, takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ OVERFLOW = "it has more cells than the header; put quotes around a value that ho
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 200
+_MOST_FOOTER_ROWS = 20
 _SAMPLE_CHARACTERS = 100_000
 """Less than the longest cell that the csv module takes."""
 
@@ -73,11 +74,12 @@ def _fit(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 
 def read_sheet(source: Source, layout: Layout) -> Sheet:
-    """Blank rows, repeats of the header and empty unnamed columns are left out. An empty cell is null."""
+    """Blank rows, repeats of the header, a footer and empty unnamed columns are left out. An empty cell is null."""
     places = [f"column {number}" for number in range(1, len(layout.names) + 9)]
+    content = source.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\0", b"")
     with blaming(source, pl.exceptions.PolarsError, expected="a CSV table"):
         cells = pl.read_csv(
-            source.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\0", b""),
+            content,
             has_header=False,
             separator=layout.separator,
             skip_lines=layout.header_lines,
@@ -88,6 +90,8 @@ def read_sheet(source: Source, layout: Layout) -> Sheet:
             raise_if_empty=False,
         )
     cells = cells.select(pl.all().str.strip_chars().replace("", None))
+    if len(layout.names) > 1:
+        cells = cells.head(cells.height - _footer_rows(cells, content, layout.separator))
     named = {place: name for place, name in zip(places, layout.names, strict=False) if name}
     repeated = [name for name, count in Counter(named.values()).items() if count > 1]
     require(not repeated, f"{source}: two columns are named {''.join(repeated[:1])}; rename one")
@@ -100,3 +104,18 @@ def read_sheet(source: Source, layout: Layout) -> Sheet:
     used = [place for place in own if place in named or kept[place].null_count() < kept.height]
     overflows = kept.select(pl.any_horizontal(pl.col(beyond).is_not_null())).to_series()
     return Sheet(kept.select(pl.col(place).alias(named.get(place, place)) for place in used), kept["row"], overflows)
+
+
+def _footer_rows(cells: pl.DataFrame, content: bytes, separator: str) -> int:
+    """Notes in the first column alone, at the end: after a blank row, or with no place for other cells.
+
+    Otherwise such a row is an entry with only a name, and a line that breaks off may be a truncated one.
+    """
+    rows = cells.tail(_MOST_FOOTER_ROWS + 1).reverse().rows()
+    notes = [row[0] for row in takewhile(lambda row: not any(row[1:]), rows)]
+    # Where blank rows stand between all entries, one more sets nothing apart.
+    is_spaced = any(not any(row) for row in rows[len(notes) :])
+    after_gap = 0 if is_spaced else max((at for at, note in enumerate(notes) if note is None), default=0)
+    lines = content[-_SAMPLE_CHARACTERS:].split(b"\n")[::-1]
+    bare = [] if lines[0] else list(takewhile(lambda line: separator.encode() not in line, lines[1 : len(notes) + 1]))
+    return max(after_gap, len(bare)) if len(notes) < len(rows) else 0

@@ -89,7 +89,7 @@ class SlotFilling(Settings):
 
 class DomainConfig(Settings):
     format: int = Field(FORMATS["domain"], description="The version of this file's format.")
-    name: str
+    name: str = Field(min_length=1)
     credit: str | None = Field(None, description="Where the data comes from, and its licence.")
     goals: str | None = Field(None, description="JSON Lines of user goals, needed to simulate and train.")
     matching: Matching = Matching()

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from auditor.core import documents
 from auditor.core.errors import InputError, blaming, require
+from auditor.core.files import Source
 from auditor.core.folders import PathLike, kind_of
 from auditor.core.manifests import read_json, require_known_format
 from auditor.domain import text
@@ -139,7 +141,10 @@ def carried_domain(folder: Path) -> Domain:
 
 
 def _read_domain(folder: Path, config: DomainConfig) -> Domain:
-    tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
+    with blaming(folder / CONFIG_FILE):
+        for name in filter(None, (config.goals, config.simulation.noise_values)):
+            require((folder / name).is_file(), f"{folder / name}: no such file")
+        tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
     kind = MultiGoal if isinstance(config.simulation, MultiDomain) else Goal
     goals = read_goals(folder / config.goals, kind) if config.goals else []
     noise = config.simulation.noise_values
@@ -164,7 +169,7 @@ def domain_of_table(path: PathLike) -> Domain:
 
 
 def read_config(path: Path) -> DomainConfig:
-    with blaming(path, tomllib.TOMLDecodeError, expected="valid TOML"):
+    with blaming(path, ValueError, expected="valid TOML"):
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     require(values, f"{path}: the file is empty")
     require_known_format(values.get("format", 1), "domain", path)
@@ -172,14 +177,12 @@ def read_config(path: Path) -> DomainConfig:
 
 
 def read_goals(path: Path, kind: type[Goal] = Goal) -> list[Goal]:
-    goals = []
-    with blaming(path), path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                with blaming(f"{path}: line {number}", ValueError, expected="valid JSON"):
-                    goals.append(kind.parse(json.loads(line), f"{path}: line {number}"))
-    require(goals, f"{path}: the file is empty")
-    return goals
+    """A goal on each line, or one array of them."""
+    found = documents.values(Source(path))
+    if len(found) == 1 and isinstance(found[0][1], list):
+        found = [(f"{path}: goal {number}", goal) for number, goal in enumerate(found[0][1], 1)]
+    require(found, f"{path}: holds no goals")
+    return [kind.parse(goal, place) for place, goal in found]
 
 
 def checked_noise_values(values: object, source: Path) -> dict[str, list[str]]:

@@ -103,14 +103,7 @@ def _read_csv(source: Source) -> pl.DataFrame:
 
 
 def _read_json(source: Source, name: str) -> dict[str, pl.DataFrame]:
-    records = []
-    if documents.has_lines(source):
-        for number, line in documents.lines(source):
-            with blaming(f"{source}: line {number}", documents.BadRecord):
-                records.append(documents.parsed(line))
-    else:
-        with blaming(source):
-            records = [json.loads(bytes(document).decode()) for document in documents.documents(source)]
+    records = [value for _, value in documents.values(source)]
     are_rows = len(records) > 1 or (source.suffix in documents.LINE_SUFFIXES and isinstance(records[0], dict))
     tables = {name: records} if are_rows else _lists_in(records[0], name)
     require(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,14 +17,19 @@ from auditor.core.kernels import Floats
 from auditor.core.manifests import read_json
 from auditor.core.settings import Settings
 from auditor.domain.domain import Domain, DomainLike, carried_domain, load_domain
+from auditor.experiences.logged import BASES
+from auditor.experiences.transitions import KINDS
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig
 from auditor.learning.online import CurvePoint
 from auditor.learning.parts import Problem
 from auditor.simulation.kinds import make_simulator
+from auditor.simulation.play import Performance
 from auditor.simulation.simulator import Simulator
 
 _CONFIG, _DOMAIN, _METRICS, _WEIGHTS = "config.json", "domain", "metrics.parquet", "weights.safetensors"
+_ONLINE_COUNTS = ("epoch", "simulator_turns", "rescues")
+_OFFLINE_COUNTS = ("updates", "logged_dialogues", "cut_dialogues", *KINDS, *BASES)
 
 
 class RunRecord(Settings):
@@ -119,4 +124,15 @@ def load_run(run: PathLike | Run) -> Run:
     domain = carried_domain(folder / _DOMAIN)
     agent = Agent(Problem(domain, record.features, record.actions), record.training)
     load_weights(agent, folder / _WEIGHTS)
-    return Run(folder, record, domain, read_parquet(folder / _METRICS), agent)
+    return Run(folder, record, domain, _read_metrics(folder / _METRICS, record.training), agent)
+
+
+def _read_metrics(path: Path, config: TrainingConfig) -> pl.DataFrame:
+    metrics, measured = read_parquet(path), [field.name for field in fields(Performance)]
+    needed = _OFFLINE_COUNTS if config.offline else _ONLINE_COUNTS
+    # A domain without goals has no evaluations.
+    is_unmeasured = config.offline and all(metrics.schema.get(name) == pl.Null for name in measured)
+    for name in needed if is_unmeasured else [*needed, *measured]:
+        is_whole = name in metrics and metrics[name].dtype.is_numeric() and 0 < metrics[name].count() == metrics.height
+        require(is_whole, f"{path}: it lacks the {name} of each evaluation")
+    return metrics

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import msgspec
 import polars as pl
@@ -14,8 +14,6 @@ from auditor.logs.results import read_result
 _ACTIONS = "add|book|buy|cancel|create|delete|modify|pay|place|purchase|remove|reserve|save|send|set|submit|update"
 _TRANSACTION = re.compile(rf"(?:.*(?:__|\.))?(?i:{_ACTIONS})(?![a-z])(?!.*(?i:search|find|lookup|query))")
 _ANSWERED = (pl.col("act") == "call") & pl.col("error").is_not_null() & pl.col("domain").is_not_null()
-
-
 _FILE = "tools.json"
 
 
@@ -30,7 +28,9 @@ class Tools(msgspec.Struct):
 
     named: dict[str, str | None] = msgspec.field(default_factory=dict)
     """See `ReadOptions.search_tools`."""
-    results: dict[str, list[int]] = msgspec.field(default_factory=dict)
+    results: dict[str, Annotated[list[int], msgspec.Meta(min_length=3, max_length=3)]] = msgspec.field(
+        default_factory=dict
+    )
     """By tool: how many results could be counted, how many said something else, and how many calls had arguments."""
     declared: list[str] = msgspec.field(default_factory=list)
     """The services of formats that say themselves which calls are searches."""

@@ -104,7 +104,7 @@ class _Transcript:
             self._rows.append(row)
         for block in blocks:
             if str(block.get("type")).endswith("tool_use"):
-                self._call(turn, block.get("id"), block["name"], block.get("input"))
+                self._call(turn, block.get("id"), block.get("name"), block.get("input"))
         for block in results:
             self._result(turn, block["tool_use_id"], None, block.get("content"), block.get("is_error"))
 
@@ -115,7 +115,7 @@ class _Transcript:
             return
         self._rows.append(Row(turn, "system"))
         if item["type"] == "function_call":
-            self._call(turn, item.get("call_id"), item["name"], item.get("arguments"))
+            self._call(turn, item.get("call_id"), item.get("name"), item.get("arguments"))
 
     def _call(self, turn: int, call_id: object, tool: object, arguments: object) -> None:
         if not tool:

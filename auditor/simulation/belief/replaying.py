@@ -1,6 +1,5 @@
 """The features of a logged belief-state dialogue. Logs keep no N-best lists, so it is played again from its seed."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from auditor.core.errors import require
 from auditor.core.kernels import Floats
 from auditor.domain.belief_config import BeliefState
 from auditor.domain.domain import Domain
+from auditor.logs.tables import attributes_of
 from auditor.simulation.belief.layout import SLOT_ACTIONS
 from auditor.simulation.belief.simulator import BeliefSimulator
 from auditor.simulation.state import ONGOING, OUTCOME, draw_uniform
@@ -25,9 +25,11 @@ def replayed_features(domain: Domain, dialogue: Mapping[str, Any], turns: pl.Dat
     `dialogue` and `turns` are its rows of the stored tables, as `simulate` wrote them. One that does not come out the
     same again is refused.
     """
-    about, config = json.loads(dialogue["attributes"] or "{}"), domain.config.simulation
+    about, config = attributes_of(dialogue), domain.config.simulation
     refusal = f"{dialogue['dialogue_id']}: not a dialogue that the belief-state simulator played in {domain.name}"
     require(dialogue["source"] == "simulated" and {"seed", "noise", "epsilon"} <= about.keys(), refusal)
+    are_counts = all(type(number) is int and 0 <= number < 2**62 for number in (about["seed"], dialogue["position"]))
+    require(are_counts and isinstance(about["noise"], int | float) and 0 <= about["noise"] <= 1, refusal)
     require(isinstance(config, BeliefState), refusal)
     assert isinstance(config, BeliefState)
     simulator = BeliefSimulator(domain, config, about["noise"])
