@@ -40,6 +40,8 @@ def kernel(function: _Function) -> _Function:
     numba.config.CACHE_DIR = str(Path(users_folder or _PACKAGE / "__pycache__") / f"kernels-{digest}")
     try:
         compiled = numba.njit(function, cache=True, nogil=True, **_OPTIONS)
+    except RuntimeError:  # Neither the install folder nor the user's can be written, as in some containers.
+        return cast(_Function, numba.njit(function, nogil=True, **_OPTIONS))
     finally:
         numba.config.CACHE_DIR = users_folder
     load_without_compiler(compiled)
