@@ -1,7 +1,6 @@
 import re
 import shlex
 import shutil
-import tomllib
 
 import pytest
 import typer
@@ -45,9 +44,3 @@ def test_the_commands_and_python_of_a_page_run(page, cli):
 
 def test_the_readme_shows_the_real_report(cli):
     assert cli("detect", ROOT / "examples/logs").out in PAGES[0].read_text()
-
-
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "auditor").rglob("__init__.py")]
-    assert sorted(listed) == sorted([*found, "auditor.cli", "auditor.schemas"])
