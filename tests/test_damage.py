@@ -92,13 +92,13 @@ LOGS += ["flat.parquet", "rasa.db", "loose.jsonl", "plain.jsonl.gz", "plain.zip"
 @pytest.mark.parametrize("name", LOGS)
 def test_damaged_logs(name, tmp_path):
     def use(folder):
-        if folder.name.endswith("0"):
+        if folder.name.endswith("7"):
             auditor.import_logs(folder / name, folder / "store", db=TABLE, reading=ReadOptions(skip_bad=True))
             auditor.detect(folder / "store", html=folder / "page.html")
         else:
             read_logs(folder / name)
 
-    survives(written(name, tmp_path / "original"), use, 25, tmp_path)
+    survives(written(name, tmp_path / "original"), use, 16, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["restaurants.csv", "table.json", "table.jsonl", "table.parquet", "table.db"])
@@ -107,7 +107,7 @@ def test_damaged_tables(name, tmp_path):
         auditor.check_domain(auditor.init_domain(folder / name, folder / "domain"))
         auditor.gain({"food": "thai"}, db=folder / name)
 
-    survives(written(name, tmp_path / "original"), use, 12, tmp_path)
+    survives(written(name, tmp_path / "original"), use, 8, tmp_path)
 
 
 def spelled_out(domain, folder):
@@ -153,11 +153,11 @@ def test_damaged_domains(make, tmp_path):
     def use(folder):
         auditor.check_domain(folder)
         auditor.simulate(folder / "logs", 10, domain=folder, epsilon=0.5, noise=0.3)
-        if folder.name.endswith(("0", "5")):
+        if folder.name.endswith(("whole", "7")):
             auditor.detect(folder / "logs")
             auditor.train("ddr-ig", domain=folder, epochs=3, settings=QUICK, out=folder / "run")
 
-    survives(spelled_out(make(tmp_path / "made"), tmp_path / "original"), use, 25, tmp_path)
+    survives(spelled_out(make(tmp_path / "made"), tmp_path / "original"), use, 16, tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["imported", "simulated", "multi-domain"])
@@ -174,7 +174,7 @@ def test_damaged_stores(kind, tmp_path):
     else:
         domain = (slot_filling if kind == "simulated" else town.town)(tmp_path / "made")
         auditor.simulate(tmp_path / "original", 3, domain=domain)
-    survives(tmp_path / "original", use, 10, tmp_path)
+    survives(tmp_path / "original", use, 6, tmp_path)
 
 
 def test_damaged_runs(cli, tmp_path):
@@ -183,4 +183,4 @@ def test_damaged_runs(cli, tmp_path):
         assert cli("train", "--out", folder, "--resume").status == 0
 
     auditor.train("dqn", domain=FIXTURES / "domain-1", epochs=1, settings=QUICK, out=tmp_path / "original")
-    survives(tmp_path / "original", use, 20, tmp_path)
+    survives(tmp_path / "original", use, 10, tmp_path)

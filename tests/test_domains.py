@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import own_table
 import polars as pl
 import pytest
 import town
@@ -212,3 +213,9 @@ def test_goals_can_be_one_array_and_must_be_in_a_file(tmp_path):
     os.mkfifo(tmp_path / "goals.jsonl")
     with pytest.raises(auditor.InputError, match="no such file"):
         auditor.load_domain(tmp_path)
+
+
+def test_half_an_emoji_in_the_noise_values_can_be_saved(tmp_path):
+    (tmp_path / "noise.json").write_text('{"colour": ["red \\ud83d"]}')
+    own_table.bikes(tmp_path, 'noise_values = "noise.json"').save(tmp_path / "copy")
+    assert auditor.load_domain(tmp_path / "copy").noise_values == {"colour": ["red ?"]}

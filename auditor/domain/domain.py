@@ -16,7 +16,7 @@ from auditor.core import documents
 from auditor.core.errors import InputError, blaming, require
 from auditor.core.files import Source
 from auditor.core.folders import PathLike, kind_of
-from auditor.core.manifests import read_json, require_known_format
+from auditor.core.manifests import require_known_format
 from auditor.domain import text
 from auditor.domain.config import DomainConfig, Goal, MultiGoal, TableConfig
 from auditor.domain.index import EMPTY_CELL
@@ -147,10 +147,10 @@ def _read_domain(folder: Path, config: DomainConfig) -> Domain:
         tables = {name: read_table(folder / table.file) for name, table in config.tables.items()}
     kind = MultiGoal if isinstance(config.simulation, MultiDomain) else Goal
     goals = read_goals(folder / config.goals, kind) if config.goals else []
-    noise = config.simulation.noise_values
-    return Domain(
-        config, tables, goals, checked_noise_values(read_json(folder / noise), folder / noise) if noise else None
-    )
+    if not config.simulation.noise_values:
+        return Domain(config, tables, goals)
+    with blaming(noise := folder / config.simulation.noise_values, documents.BadRecord):
+        return Domain(config, tables, goals, checked_noise_values(documents.parsed(noise.read_bytes()), noise))
 
 
 def chosen_domain(db: PathLike | None, domain: DomainLike | None) -> Domain | None:

@@ -133,6 +133,7 @@ def _read_metrics(path: Path, config: TrainingConfig) -> pl.DataFrame:
     # A domain without goals has no evaluations.
     is_unmeasured = config.offline and all(metrics.schema.get(name) == pl.Null for name in measured)
     for name in needed if is_unmeasured else [*needed, *measured]:
-        is_whole = name in metrics and metrics[name].dtype.is_numeric() and 0 < metrics[name].count() == metrics.height
+        is_number = name in metrics and metrics[name].dtype.is_numeric()
+        is_whole = is_number and 0 < metrics[name].is_between(-(2**53), 2**53).sum() == metrics.height
         require(is_whole, f"{path}: it lacks the {name} of each evaluation")
     return metrics
