@@ -8,7 +8,7 @@ import polars as pl
 
 from auditor.audit.comparison import Difference, difference
 from auditor.audit.labels import read_labels
-from auditor.audit.opening import passing_over, plan_logs
+from auditor.audit.opening import plan_logs
 from auditor.audit.result import Audit
 from auditor.audit.shard import result_files
 from auditor.core import progress
@@ -19,7 +19,7 @@ from auditor.core.processes import on_threads
 from auditor.core.scratch import TEMPORARY, Scratch
 from auditor.domain.domain import DomainLike
 from auditor.logs.opening import LogsLike, as_paths
-from auditor.logs.reading import ReadOptions
+from auditor.logs.reading import ReadOptions, passing_over
 
 
 def _audit(

@@ -1,13 +1,12 @@
 """Importing logs into a store."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditor.core.folders import PathLike
 from auditor.logs.appending import Imported, add_logs
 from auditor.logs.finding import LogsLike, as_paths
-from auditor.logs.reading import ReadOptions
+from auditor.logs.reading import ReadOptions, passing_over
 
 if TYPE_CHECKING:
     from auditor.domain.domain import DomainLike
@@ -26,13 +25,9 @@ def import_logs(
 
     The store carries the table `db` or the `domain`, if one is given. With `overwrite`, it starts empty.
     """
-    reading = reading or ReadOptions()
-    tables = [Path(path) for path in (db, domain) if isinstance(path, str | Path)]
     chosen = None
     if db is not None or domain is not None:
         from auditor.domain.domain import chosen_domain  # Loading the matcher takes longer than a small import.
 
         chosen = chosen_domain(db, domain)
-    return add_logs(
-        as_paths(sources), Path(out), chosen, replace(reading, not_logs=(*reading.not_logs, *tables)), overwrite
-    )
+    return add_logs(as_paths(sources), Path(out), chosen, passing_over(reading, db, domain), overwrite)

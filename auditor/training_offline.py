@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from auditor.audit.opening import passing_over
 from auditor.core import progress
 from auditor.core.errors import require
 from auditor.core.folders import PathLike, require_writable
@@ -22,7 +21,7 @@ from auditor.learning.parts import Problem
 from auditor.learning.resuming import LoggedInput, Plan, Request, find_earlier, given, making
 from auditor.learning.runs import Run, load_run, record_of
 from auditor.logs.opening import LogsLike, as_paths
-from auditor.logs.reading import ReadOptions
+from auditor.logs.reading import ReadOptions, passing_over
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 import auditor
+from auditor.core.statistics import critical_t
 
 SEEDS = range(10)
-STUDENT_T = 2.262
 VARIANTS = {
     "behaviour cloning": ("bc", {"offline.updates": 3000}),
     "originals only (dqn)": ("dqn", {}),
@@ -41,7 +41,7 @@ def table(title, logs_by_seed, variants, scratch):
             for seed, logs in zip(SEEDS, logs_by_seed, strict=True)
         )
         success = [run.metrics["success"][-1] for run in runs]
-        margin = STUDENT_T * statistics.stdev(success) / len(success) ** 0.5
+        margin = critical_t(len(success) - 1) * statistics.stdev(success) / len(success) ** 0.5
         print(f"| {title} | {name} | {statistics.mean(success):.3f} ± {margin:.3f} | {min(success):.3f} |", flush=True)
 
 

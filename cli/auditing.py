@@ -153,7 +153,8 @@ def gain(
 ) -> None:
     """Rank the questions that would narrow a search most."""
     with working():
-        gains = auditor.gain(dict(map(options.assignment, constraints or [])), db=db, domain=domain, table=table)
+        given = options.assignments("", constraints, may_be_empty=True)
+        gains = auditor.gain(given, db=db, domain=domain, table=table)
     rows = [
         (slot, f"{bits:.2f}", "" if askable else "not one to ask") for slot, bits, askable in gains.questions.rows()
     ]

@@ -12,7 +12,6 @@ import auditor
 from . import options
 from .console import finish, plain, working
 from .figures import counted
-from .reading import pairs
 
 if TYPE_CHECKING:
     from auditor.domain.checking import DomainCheck
@@ -53,8 +52,9 @@ def init(
     as_json: options.Json = False,
 ) -> None:
     """Make a domain from your own table, with matching rules to edit."""
+    columns = options.assignments("--column", column)
     with working():
-        domain = auditor.init_domain(table, out, columns=pairs("--column", column), overwrite=overwrite)
+        domain = auditor.init_domain(table, out, columns=columns, overwrite=overwrite)
     _report_written(domain, None, out, as_json, f" Its rules are in {out / 'domain.toml'}.")
 
 

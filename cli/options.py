@@ -21,7 +21,11 @@ Ray = Annotated[str | None, Option(help="Work on this Ray cluster: HOST:PORT or 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of the report.")]
 
 
-def assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    require(equals, f"{text}: expected NAME=VALUE")
-    return name.strip(), value
+def assignments(option: str, given: list[str] | None, may_be_empty: bool = False) -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option or argument."""
+    found = {}
+    for text in given or ():
+        name, equals, value = map(str.strip, text.partition("="))
+        require(name and equals and (value or may_be_empty), f"{option} {text}: expected NAME=VALUE".lstrip())
+        found[name] = value
+    return found

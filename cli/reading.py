@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from auditor.core.errors import require
 from auditor.logs.reading import FORMATS, ReadOptions
+
+from .options import assignments
 
 _PANEL = "Reading logs"
 
@@ -38,16 +39,7 @@ def _read_options(
     ] = None,
 ) -> ReadOptions:
     tools = {tool: path or None for tool, _, path in (given.partition("=") for given in search_tool or ())}
-    return ReadOptions(format and format.lower(), skip_bad, tools, pairs("--rename", rename))
-
-
-def pairs(option: str, values: list[str] | None) -> dict[str, str]:
-    found = {}
-    for value in values or ():
-        left, _, right = map(str.strip, value.partition("="))
-        require(left and right, f"{option} {value}: give two names with = between them")
-        found[left] = right
-    return found
+    return ReadOptions(format and format.lower(), skip_bad, tools, assignments("--rename", rename))
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

@@ -61,7 +61,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a policy, against a simulated user or from logs."""
-    changed = dict(map(_setting, settings or []))
+    changed = {key: _setting(value) for key, value in options.assignments("--set", settings).items()}
     if offline:
         require(epochs is None and init is None, "--offline takes no --epochs or --init; see --set offline.updates=N")
         with working():
@@ -196,11 +196,10 @@ def _estimate_lines(estimate: "Estimate") -> str:
     )
 
 
-def _setting(assignment: str) -> tuple[str, object]:
-    key, value = options.assignment(assignment)
+def _setting(value: str) -> object:
     with suppress(ValueError):
-        return key, json.loads(value)
-    return key, value
+        return json.loads(value)
+    return value
 
 
 def _learning_curve(config: "TrainingConfig", curve: list[tuple[int, float]], last: dict[str, Any]) -> str:

@@ -10,8 +10,9 @@ from polars.testing import assert_frame_equal
 from test_cli import refusal
 
 import auditor
+from auditor.core.statistics import critical_t
 from auditor.experiments.grid import plan, read_grid
-from auditor.experiments.statistics import critical_t, estimates, holm, paired
+from auditor.experiments.statistics import estimates, holm, paired
 
 SMALL = """
 agents = ["dqn", "gentle"]

@@ -8,7 +8,7 @@ from auditor.core.errors import InputError
 from auditor.core.folders import PathLike
 from auditor.domain.domain import DomainLike, chosen_domain
 from auditor.logs.opening import LogsLike, as_paths, open_logs
-from auditor.logs.reading import ReadingNotes, ReadOptions
+from auditor.logs.reading import ReadingNotes, ReadOptions, passing_over
 
 
 def plan_logs(
@@ -18,14 +18,6 @@ def plan_logs(
     chosen = chosen_domain(db, domain)
     shards, notes = open_logs(as_paths(logs), Path(scratch) / "logs", passing_over(reading, db, domain))
     return plan_audit(shards, chosen), notes
-
-
-def passing_over(reading: ReadOptions | None, *others: object) -> ReadOptions:
-    """A command's other files may lie among its logs."""
-    reading = reading or ReadOptions()
-    return replace(
-        reading, not_logs=(*reading.not_logs, *(Path(path) for path in others if isinstance(path, str | Path)))
-    )
 
 
 def find_dialogue(plans: list[Plan], dialogue_id: str) -> Plan:

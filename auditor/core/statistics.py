@@ -1,7 +1,8 @@
-"""Shares with their 95% intervals."""
+"""95% intervals: of shares, and of means by Student's t."""
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 _Z = 1.959963984540054
 
@@ -46,3 +47,17 @@ def change(before: Rate, after: Rate) -> Change:
     low = difference - math.hypot(after.value - after.low, before.high - before.value)
     high = difference + math.hypot(after.high - after.value, before.value - before.low)
     return Change(before, after, difference, low, high, low > 0 or high < 0)
+
+
+def two_sided_p(t: float, degrees: int) -> float:
+    import mpmath  # An audit needs only the shares above, and should not wait for it.
+
+    return float(mpmath.betainc(degrees / 2, 0.5, 0, degrees / (degrees + t * t), regularized=True))
+
+
+@cache
+def critical_t(degrees: int) -> float:
+    """The half-width of a 95% interval, in standard errors."""
+    import mpmath
+
+    return float(mpmath.findroot(lambda t: two_sided_p(t, degrees) - 0.05, (1.9, 13), solver="bisect", tol=1e-12))

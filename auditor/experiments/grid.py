@@ -153,7 +153,6 @@ def _dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _source(name: str) -> Source:
     domain = load_domain(name)
-    contents: list[object] = [domain.config, domain.goals, domain.noise_values, make_simulator(domain).version]
-    contents += [table.write_csv() for table in domain.tables.values()]
+    digest = f"{domain.digest} {make_simulator(domain).version}"
     # A copy without the matcher that checking it has built, which is large to send to a worker.
-    return Source(replace(domain), hashlib.sha256(repr(contents).encode()).hexdigest())
+    return Source(replace(domain), digest)

@@ -1,20 +1,10 @@
 """Intervals and paired tests over seeds, by Student's t."""
 
 from collections.abc import Sequence
-from functools import cache
 
-import mpmath
 import polars as pl
 
-
-def two_sided_p(t: float, degrees: int) -> float:
-    return float(mpmath.betainc(degrees / 2, 0.5, 0, degrees / (degrees + t * t), regularized=True))
-
-
-@cache
-def critical_t(degrees: int) -> float:
-    """The half-width of a 95% interval, in standard errors."""
-    return float(mpmath.findroot(lambda t: two_sided_p(t, degrees) - 0.05, (1.9, 13), solver="bisect", tol=1e-12))
+from auditor.core.statistics import critical_t, two_sided_p
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from auditor.core.errors import require
+from auditor.core.statistics import critical_t
 from auditor.learning.values import Schedule, Transitions, at_actions, fit_values
 from auditor.simulation.simulator import Policy
 
@@ -17,8 +18,6 @@ _AGREEING_WEIGHT = 5
 """Only the values of the policy's own actions are ever used, so transitions that take them count more."""
 _PESSIMISM = 0.002
 """An action that the logs rarely show would otherwise look as promising as the state that it is taken in."""
-_STUDENT_T = 2.571
-"""The 97.5th percentile at five degrees of freedom, since six resamples give the spread."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimat
     by_dialogue = torch.cat([opening[..., :1].sigmoid(), opening[..., 1:] * scales], dim=2).numpy()
     by_member = (by_dialogue * copies[..., None]).mean(axis=1)
     by_member[:, 1] += per_success * by_member[:, 0] + per_ending + per_action * by_member[:, 2] / 2
-    means, margins = by_member.mean(axis=0), _STUDENT_T * by_member.std(axis=0, ddof=1)
+    means, margins = by_member.mean(axis=0), critical_t(_MEMBERS - 1) * by_member.std(axis=0, ddof=1)
     low, high = np.maximum(means - margins, [0, -np.inf, 0]), np.minimum(means + margins, [1, np.inf, np.inf])
     return Estimate(
         dialogues=len(starts),

@@ -1,7 +1,7 @@
 """How to read logs, and what was noticed in reading them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from auditor.core.errors import InputError, require
@@ -27,6 +27,14 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         require(self.format in (None, *FORMATS), f"--format {self.format}: choose from {', '.join(FORMATS)}")
+
+
+def passing_over(reading: ReadOptions | None, *others: object) -> ReadOptions:
+    """A command's other files may lie among its logs."""
+    reading = reading or ReadOptions()
+    return replace(
+        reading, not_logs=(*reading.not_logs, *(Path(path) for path in others if isinstance(path, str | Path)))
+    )
 
 
 @dataclass
