@@ -10,7 +10,7 @@ whose rung k is the bitset of the column's first k steps of postings. Two rungs 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -225,13 +225,19 @@ def _intersect_bitsets(index: Index, terms: Int32s, work: Workspace, keep_rows: 
     return found
 
 
-@callee
+@inner
 def search(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_rows: bool, enough: int) -> int:
     """How many rows meet all of `terms`, exactly up to `enough`. With `keep_rows`, they are left in `work.rows`."""
+    # Numba would compile the search again for each constant and each width of integer that a caller passes.
+    return _search(index, terms, np.int64(table_rows), work, np.bool_(keep_rows), np.int64(enough))
+
+
+@callee
+def _search(index: Index, terms: Int32s, table_rows: Any, work: Workspace, keep_rows: Any, enough: Any) -> int:
     if len(terms) == 0:
         for row in range(min(table_rows, enough) if keep_rows else 0):
             work.rows[row] = row
-        return table_rows
+        return int(table_rows)
     rarest, all_dense = terms[0], True
     for term in terms:
         all_dense &= index.terms[term, BITSET] >= 0 or index.terms[term, LADDER] >= 0
@@ -267,12 +273,18 @@ def deciding_terms(index: Index, terms: Int32s) -> tuple[int, bool]:
     return kept, uncountable
 
 
-@kernel
+@inner
 def find_matches(index: Index, terms: Int32s, table_rows: int, work: Workspace, keep_rows: bool) -> int:
     """The paper's n for a state's terms, or UNKNOWN. Reorders `terms`."""
     deciding, uncountable = deciding_terms(index, terms)
     found = search(index, terms[:deciding], table_rows, work, keep_rows, table_rows + 1)
     return UNKNOWN if uncountable and found > 0 else found
+
+
+@kernel
+def list_matches(index: Index, terms: Int32s, table_rows: int, work: Workspace) -> int:
+    """`find_matches` for Python, keeping the rows."""
+    return find_matches(index, terms, table_rows, work, True)
 
 
 @inner

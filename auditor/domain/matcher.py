@@ -24,8 +24,8 @@ from auditor.domain.index import (
     Workspace,
     build_index,
     build_postings,
-    find_matches,
     information_gains,
+    list_matches,
     workspace,
 )
 
@@ -228,7 +228,7 @@ class Matcher:
         terms = [term for slot, value in slots if slot and slot.searched and (term := slot.read(value).term)]
         index = build_index(self.postings, terms)
         work = workspace(index)
-        return find_matches(index, np.arange(len(terms), dtype=np.int32), table.rows, work, True), index, work
+        return list_matches(index, np.arange(len(terms), dtype=np.int32), table.rows, work), index, work
 
     def matching_rows(self, table: SearchTable, constraints: Mapping[str, str]) -> Int32s | None:
         """Row numbers in order, or None if a value can't be read. Slots that the table doesn't know are left out."""
