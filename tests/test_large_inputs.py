@@ -162,3 +162,15 @@ def test_every_stage_of_an_audit_reports_its_progress(tmp_path, caplog):
         "Writing the tables",
         "Writing the page",
     ]
+
+
+def test_stores_share_a_domain_only_if_theirs_are_the_same(tmp_path):
+    for number, dialogues in enumerate([3, 2, 4]):
+        auditor.simulate(tmp_path / str(number), dialogues, seed=number // 2)
+    with (tmp_path / "2/domain/domain.toml").open("a") as config:
+        config.write("# Edited\n")
+    audit = auditor.detect(tmp_path)
+    first, second, edited = audit.plans
+    assert first.domain is second.domain is not edited.domain
+    assert [len(plan.repeated_ids) for plan in audit.plans] == [2, 2, 0]
+    assert audit.dialogues["dialogue_id"].n_unique() == 9

@@ -1,5 +1,6 @@
 """What must be settled across all shards before each can be audited alone: its tables, and its dialogues' ids."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from auditor.core import progress
-from auditor.core.frames import reading_parquet
+from auditor.core.errors import blaming
+from auditor.core.frames import offsets, reading_parquet
 from auditor.core.processes import on_threads
 from auditor.domain import text
 from auditor.domain.domain import Domain, carried_domain
@@ -28,6 +30,7 @@ class Plan:
     first_key: int
     repeated_ids: pl.Series
     repeated_places: pl.Series
+    """Those of this shard's that another dialogue of the audit has too."""
     only: int | None = None
     """The key of the one dialogue to audit."""
 
@@ -64,21 +67,37 @@ def plan_audit(shards: list[Shard], domain: Domain | None) -> list[Plan]:
         keys.append((heads.height, heads["dialogue"][:1].sum()))
         all_ids.append(heads["dialogue_id"])
         progress.report("Reading the dialogues' ids", done, len(shards))
-    ids, places = _repeated(all_ids), pl.Series(dtype=pl.String)
-    if len(ids) or any(own.has_nulls() for own in all_ids):
-        needs_one = pl.col("dialogue_id").is_in(ids.implode()).fill_null(True)
-        sources = (shard.read("dialogues", ["dialogue_id", "source", "position"]) for shard in shards)
-        places = _repeated([heads.filter(needs_one).select(_PLACE).to_series() for heads in sources])
+    ids, places = _repeated(all_ids), [pl.Series(dtype=pl.String)] * len(shards)
+    if any(map(len, ids)) or any(own.has_nulls() for own in all_ids):
+        places = _repeated(list(on_threads(_places_needed, zip(shards, ids, strict=True))))
 
-    carried: dict[Path | None, Domain | None] = {None: None}
+    carried = {} if domain else _carried_domains(shards)
     plans, first = [], 0
-    for shard, (size, key) in zip(shards, keys, strict=True):
-        if domain is None and shard.domain_folder and shard.domain_folder not in carried:
-            carried[shard.domain_folder] = carried_domain(shard.domain_folder)
-        own = domain or carried[shard.domain_folder]
-        plans.append(Plan(shard, own, _tables_by_name(own, names), first, int(key), ids, places))
+    for shard, (size, key), own_ids, own_places in zip(shards, keys, ids, places, strict=True):
+        own = domain or carried.get(shard.store)
+        plans.append(Plan(shard, own, _tables_by_name(own, names), first, int(key), own_ids, own_places))
         first += size
     return plans
+
+
+def _carried_domains(shards: list[Shard]) -> dict[Path, Domain]:
+    """By store. A year of daily stores carries one domain 365 times, which is read and indexed once."""
+    by_contents: dict[object, Domain] = {}
+    carried = {}
+    for store, folder in {shard.store: shard.domain_folder for shard in shards}.items():
+        if folder:
+            if (contents := _contents(folder)) not in by_contents:
+                by_contents[contents] = carried_domain(folder)
+            carried[store] = by_contents[contents]
+    return carried
+
+
+def _contents(folder: Path) -> frozenset[tuple[Path, bytes]]:
+    files = set()
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with blaming(path), path.open("rb") as file:
+            files.add((path.relative_to(folder), hashlib.file_digest(file, "sha256").digest()))
+    return frozenset(files)
 
 
 def _names_and_heads(shard: Shard) -> tuple[pl.Series, pl.DataFrame]:
@@ -86,13 +105,23 @@ def _names_and_heads(shard: Shard) -> tuple[pl.Series, pl.DataFrame]:
     return named.clear(min(len(named), 1)) if named.null_count() == len(named) else named.unique(), heads
 
 
-def _repeated(parts: list[pl.Series]) -> pl.Series:
-    values = pl.concat(parts).drop_nulls()
+def _places_needed(repeating: tuple[Shard, pl.Series]) -> pl.Series:
+    """Of a shard's dialogues whose id is missing, or among the given ones."""
+    shard, ids = repeating
+    heads = shard.read("dialogues", ["dialogue_id", "source", "position"])
+    return heads.filter(pl.col("dialogue_id").is_in(ids.implode()).fill_null(True)).select(_PLACE).to_series()
+
+
+def _repeated(parts: list[pl.Series]) -> list[pl.Series]:
+    """Of each part, the values that it or another has again."""
+    parts = [part.drop_nulls() for part in parts]
+    values = pl.concat(parts)
     # Sorting hashes takes a fraction of the time and memory of a set of the texts.
     digests = np.sort(values.hash().to_numpy())
     if (digests[1:] != digests[:-1]).all():
-        return values.clear()
-    return values.filter(values.is_duplicated()).unique()
+        return [values.clear()] * len(parts)
+    again, starts = values.is_duplicated(), offsets(np.array(list(map(len, parts))))
+    return [part.filter(again.slice(start, len(part))) for part, start in zip(parts, starts, strict=False)]
 
 
 def _tables_by_name(domain: Domain | None, names: set[str | None]) -> dict[str | None, SearchTable | None]:
