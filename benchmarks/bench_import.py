@@ -61,6 +61,13 @@ def write_log(path, make, megabytes):
     return path
 
 
+def write_small_files(folder, count):
+    folder.mkdir()
+    for number, line in zip(range(count), _lines(_chat), strict=False):
+        (folder / f"{number}.json").write_text(line)
+    return folder
+
+
 def _bare_seconds(path):
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", _BARE_READ, path], check=True, stdout=subprocess.DEVNULL)
@@ -77,9 +84,7 @@ def figures(scratch, domain):
         cost = command("import", write_log(log, make, LARGE_MEGABYTES), *store, repeats=1)
         yield Figure(f"`import`, 5 GB of {name} JSON Lines, peak memory", cost.megabytes, "MB", at_most=2000)
         log.unlink()
-    (scratch / "small").mkdir()
-    for number, line in zip(range(SMALL_FILES), _lines(_chat), strict=False):
-        (scratch / "small" / f"{number}.json").write_text(line)
+    write_small_files(scratch / "small", SMALL_FILES)
     yield Figure(
         f"`import`, {SMALL_FILES:,} files of one transcript", command("import", scratch / "small", *store).seconds, "s"
     )

@@ -6,19 +6,10 @@ movie files, `domain` is the movie domain; without, it is the built-in one.
 
 import argparse
 import importlib
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import Figure, command
-
-
-def reference_loop() -> float:
-    start, total = time.process_time(), 0
-    for number in range(10_000_000):
-        total += number * number
-    return time.process_time() - start
-
+from measuring import Figure, command, reference_loop
 
 if __name__ == "__main__":
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
@@ -26,6 +17,8 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", help=", ".join(known))
     parser.add_argument("--data", type=Path)
     arguments = parser.parse_args()
+    if unknown := sorted(set(arguments.names) - set(known)):
+        parser.error(f"no benchmark {unknown[0]}; choose from {', '.join(known)}")
     print("| Work | Measured | Target |\n|---|---|---|")
     print(Figure("Reference: 10M multiply-adds in a Python loop", reference_loop(), "CPU s"))
     for name in arguments.names or known:
