@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from auditor.core import progress
 from auditor.core.kernels import Flags, Float64s, Int64s
 from auditor.logs.tables import Batch
 from auditor.simulation.simulator import HasScript, Policy, Recorder, Simulator
@@ -24,6 +25,7 @@ Actor = Callable[[States, Int64s], Int64s]
 """Chooses an action for each of the given rows."""
 
 _BATCH = 4096
+_DIALOGUES_WORTH_REPORTING = 20_000
 
 
 def greedy(simulator: Simulator, policy: Policy) -> Actor:
@@ -100,9 +102,12 @@ def _openings(simulator: Simulator, seed: int, stream: str, dialogues: range) ->
 
 
 def measure(simulator: Simulator, actor: Actor, seed: int, stream: str, dialogues: int) -> Performance:
-    return Performance.of(
-        [play(simulator, actor, states) for _, states in _openings(simulator, seed, stream, range(dialogues))]
-    )
+    played = []
+    for first, states in _openings(simulator, seed, stream, range(dialogues)):
+        if dialogues > _DIALOGUES_WORTH_REPORTING:
+            progress.report("Evaluating", first, dialogues)
+        played.append(play(simulator, actor, states))
+    return Performance.of(played)
 
 
 def play_logged(simulator: Simulator, actor: Actor, seed: int, dialogues: range) -> Iterator[tuple[Batch, Played]]:
