@@ -66,12 +66,12 @@ def require_writable(out: PathLike, kind: str, overwrite: bool) -> None:
             return
         require(folder.is_dir(), f"{out}: exists and is not a folder; choose another --out")
         found, files = _manifest(folder), files_in(folder, kind)
-    if not files and not found:
-        return
-    if not found or found.kind != kind:
-        raise InputError(f"{out}: holds other files; choose a new or empty folder")
-    require(overwrite, f"{out}: already holds a result; choose another --out, or replace it with --overwrite")
-    _require_none(set(files) - set(found.files), out)
+        # One file is enough to refuse a folder, which may be someone's whole home.
+        is_ours = found.kind == kind if found else not any(files)
+        require(is_ours, f"{out}: holds other files; choose a new or empty folder")
+        if found:
+            require(overwrite, f"{out}: already holds a result; choose another --out, or replace it with --overwrite")
+            _require_none(set(files) - set(found.files), out)
 
 
 def _require_none(others: set[str], out: PathLike) -> None:

@@ -1,6 +1,7 @@
 """The file that marks a folder as a whole result, and gives its kind, format version and files."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ def require_known_format(version: object, kind: str, source: object) -> None:
 
 
 def write_manifest(folder: Path, kind: str) -> None:
-    manifest = Manifest(kind, FORMATS[kind], files_in(folder, kind))
+    manifest = Manifest(kind, FORMATS[kind], sorted(files_in(folder, kind)))
     with blaming(folder):
         (folder / MANIFEST).write_text(json.dumps(manifest._asdict(), indent=1) + "\n", encoding="utf-8")
 
@@ -66,7 +67,7 @@ def unfinished_in(folder: Path, kind: str) -> Path:
     return folder / f".unfinished-{kind}"
 
 
-def files_in(folder: Path, kind: str) -> list[str]:
+def files_in(folder: Path, kind: str) -> Iterator[str]:
     passed_over = (PARTIAL, f"{unfinished_in(folder, kind).name}/")
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
-    return sorted(name for name in names if name != MANIFEST and not name.startswith(passed_over))
+    return (name for name in names if name != MANIFEST and not name.startswith(passed_over))
