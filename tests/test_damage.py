@@ -21,9 +21,12 @@ import town
 from conftest import ROOT
 from damage import damage
 from making import RESTAURANTS, read_logs, write_lines, write_tracker_store
+from test_experiments import SMALL
 
 import auditor
 from auditor import InputError, ReadOptions
+from auditor.audit.labels import read_labels
+from auditor.experiments.grid import plan, read_grid
 
 FORMATS, FIXTURES = ROOT / "examples/formats", ROOT / "tests/fixtures"
 TABLE = FORMATS / "restaurants.csv"
@@ -184,3 +187,28 @@ def test_damaged_runs(cli, tmp_path):
 
     auditor.train("dqn", domain=FIXTURES / "domain-1", epochs=1, settings=QUICK, out=tmp_path / "original")
     survives(tmp_path / "original", use, 10, tmp_path)
+
+
+def test_damaged_checkpoints(monkeypatch, tmp_path):
+    def interrupt(config, point):
+        if point.epoch:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("auditor.learning.checkpoints.PERIOD", 0)
+    small = {"domain": FIXTURES / "domain-1", "epochs": 1, "settings": QUICK | {"dqn.replay_capacity": 50}}
+    with pytest.raises(KeyboardInterrupt):
+        auditor.train("dqn", **small, out=tmp_path / "original", on_progress=interrupt)
+    survives(tmp_path / "original", lambda folder: auditor.train(out=folder, resume=True), 8, tmp_path)
+
+
+def test_damaged_grids(tmp_path):
+    (tmp_path / "original").mkdir()
+    (tmp_path / "original/grid.toml").write_text(SMALL)
+    survives(tmp_path / "original", lambda folder: plan(read_grid(folder / "grid.toml", {}), "grid"), 8, tmp_path)
+
+
+def test_damaged_labels(tmp_path):
+    (tmp_path / "original").mkdir()
+    (tmp_path / "original/labels.csv").write_text("dialogue_id,turn,domain\na1,2,restaurants\na2,0,restaurants\n")
+    audit = auditor.detect(FORMATS / "plain.jsonl", db=TABLE)
+    survives(tmp_path / "original", lambda folder: audit.score(read_labels(folder / "labels.csv"), ""), 8, tmp_path)
