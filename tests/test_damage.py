@@ -21,6 +21,7 @@ import town
 from conftest import ROOT
 from damage import damage
 from making import RESTAURANTS, read_logs, write_lines, write_tracker_store
+from test_cli import refusal
 from test_experiments import SMALL
 
 import auditor
@@ -212,3 +213,52 @@ def test_damaged_labels(tmp_path):
     (tmp_path / "original/labels.csv").write_text("dialogue_id,turn,domain\na1,2,restaurants\na2,0,restaurants\n")
     audit = auditor.detect(FORMATS / "plain.jsonl", db=TABLE)
     survives(tmp_path / "original", lambda folder: audit.score(read_labels(folder / "labels.csv"), ""), 8, tmp_path)
+
+
+def rewrite(path, change):
+    change(pl.read_parquet(path)).write_parquet(path)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "cause"),
+    [
+        ("digests.parquet", lambda rows: rows.cast(pl.String), "not a digest for each"),
+        ("digests.parquet", lambda rows: rows.clear(), "not a digest for each"),
+        ("dialogues/00000.parquet", lambda rows: pl.concat([rows, rows]), "its keys are damaged"),
+        ("turns/00000.parquet", lambda rows: rows.with_columns(pl.col("dialogue") + 1), "not those of the dialogues"),
+    ],
+)
+def test_a_store_whose_tables_disagree_is_not_copied(file, change, cause, tmp_path):
+    rewrite(shutil.copytree(FIXTURES / "logs-1", tmp_path / "store") / file, change)
+    with pytest.raises(InputError, match=cause):
+        auditor.import_logs(tmp_path / "store", tmp_path / "copy")
+
+
+@pytest.mark.parametrize("attributes", ["²", "[1]"])
+def test_damaged_attributes_and_tool_counts(attributes, cli):
+    store = Path(shutil.copytree(FIXTURES / "logs-1", "store"))
+    rewrite(store / "dialogues/00000.parquet", lambda rows: rows.with_columns(attributes=pl.lit(attributes)))
+    assert "its attributes: not a JSON object" in refusal(cli("show", store, "a1"))
+    refusal(cli("detect", store, "--by", "policy"))
+    (store / "tools.json").write_text('{"results": {"find": [1, 2]}}')
+    assert "tools.json" in refusal(cli("detect", store))
+
+
+@pytest.mark.parametrize("success", [None, float("nan"), "high"])
+def test_damaged_metrics(success, tmp_path):
+    run = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
+    rewrite(run / "metrics.parquet", lambda rows: rows.with_columns(success=pl.lit(success)))
+    with pytest.raises(InputError, match="lacks the success"):
+        auditor.load_run(run)
+
+
+def test_a_zip_member_without_a_name_is_passed_over(tmp_path):
+    with zipfile.ZipFile(written("plain.zip", tmp_path / "logs") / "plain.zip", "a") as archive:
+        archive.writestr("NAMELESS", "")
+    (tmp_path / "plain.zip").write_bytes(Path(archive.filename).read_bytes().replace(b"NAMELESS", bytes(8)))
+    assert read_logs(tmp_path / "plain.zip")[0].height == 2
+
+
+@pytest.mark.parametrize("command", [["detect"], ["evaluate"], ["domain", "check"], ["simulate", "--out"]])
+def test_a_path_that_the_system_refuses(command, cli):
+    assert "name too long" in refusal(cli(*command, "x" * 300))
