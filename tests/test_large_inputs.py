@@ -3,16 +3,19 @@
 import logging
 import random as chances
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from making import asks, domain_of, user, write_log
+from polars.testing import assert_frame_equal
 from rapidfuzz.distance import OSA
 
 import auditor
 from auditor import simulating
 from auditor.audit import fold, shard
 from auditor.audit.numbering import distinct_rows
+from auditor.core.frames import write_compactly
 from auditor.domain.column import Spellings
 from auditor.domain.index import LADDER
 from auditor.experiences import source
@@ -174,3 +177,13 @@ def test_stores_share_a_domain_only_if_theirs_are_the_same(tmp_path):
     assert first.domain is second.domain is not edited.domain
     assert [len(plan.repeated_ids) for plan in audit.plans] == [2, 2, 0]
     assert audit.dialogues["dialogue_id"].n_unique() == 9
+
+
+def test_text_within_lists_is_stored_with_a_dictionary_and_read_as_text(tmp_path):
+    said = [[{"slot": "food", "value": None}, {"slot": "área", "value": ""}], None, []]
+    frame = pl.DataFrame({"inform": said * 100, "request": [["phone", None], [], None] * 100})
+    write_compactly(frame, path := tmp_path / "turns.parquet")
+    assert_frame_equal(pl.read_parquet(path), frame)
+    assert duckdb.sql(f"FROM '{path}'").fetchall() == frame.rows()
+    encodings = duckdb.sql(f"SELECT encodings FROM parquet_metadata('{path}')").fetchall()
+    assert ["RLE_DICTIONARY" in own for (own,) in encodings] == [True] * 3

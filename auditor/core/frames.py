@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -36,6 +38,28 @@ def reading_parquet(path: Path) -> Iterator[None]:
 def read_parquet(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
     with reading_parquet(path):
         return pl.read_parquet(path, columns=columns, glob=False)
+
+
+def write_compactly(frame: pl.DataFrame, path: Path) -> None:
+    """As Parquet that is small and quick to read whole: one row group, and a dictionary even for text within lists.
+
+    Polars gives those a dictionary only if they are categories. The stored schema says text, and so they are read.
+    """
+    frame.clear().write_parquet(empty := BytesIO())
+    codes = pl.Categorical(pl.Categories.random())
+
+    def coded(kind: Any) -> Any:
+        if isinstance(kind, pl.Struct):
+            return pl.Struct({field.name: coded(field.dtype) for field in kind.fields})
+        return pl.List(coded(kind.inner)) if isinstance(kind, pl.List) else codes if kind == pl.String else kind
+
+    frame.cast({name: coded(kind) for name, kind in frame.schema.items() if kind.is_nested()}).write_parquet(
+        path,
+        metadata=pl.read_parquet_metadata(empty.getvalue()),
+        statistics=False,
+        compression_level=1,
+        row_group_size=max(frame.height, 1),
+    )
 
 
 def numbered(values: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:

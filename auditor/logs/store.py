@@ -11,7 +11,7 @@ import polars as pl
 
 from auditor.core.errors import require
 from auditor.core.folders import read_manifest
-from auditor.core.frames import read_parquet, reading_parquet
+from auditor.core.frames import read_parquet, reading_parquet, write_compactly
 from auditor.core.manifests import MANIFEST
 from auditor.logs.tables import SCHEMAS, SHARD_ROWS, Batch, conformed
 
@@ -54,7 +54,7 @@ class Shard:
     def write(self, batch: Batch) -> None:
         for table, frame in batch._asdict().items():
             self.path(table).unlink(missing_ok=True)  # It may be a link to another store's.
-            frame.write_parquet(self.path(table), statistics=False, compression_level=1, row_group_size=2 * SHARD_ROWS)
+            write_compactly(frame, self.path(table))
 
     def check(self) -> None:
         for table, schema in SCHEMAS.items():
