@@ -218,6 +218,8 @@ def test_a_wrong_address_or_a_missing_ray_gets_one_line(cli, command, monkeypatc
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         assert f"--ray {address}: connection refused" in refusal(cli(*command, "--out", "out", "--ray", address))
+        monkeypatch.setenv("RAY_ADDRESS", address)
+        assert f"auto ({address}): connection refused" in refusal(cli(*command, "--out", "out", "--ray", "auto"))
     for wrong in ("", "local", "127.0.0.1", "127.0.0.1:99999", "ray://127.0.0.1:10001"):
         assert "HOST:PORT" in refusal(cli(*command, "--out", "out", "--ray", wrong))
     monkeypatch.setitem(sys.modules, "ray", None)

@@ -32,14 +32,20 @@ def require_cluster(address: str | None) -> None:
     if address is None:
         return
     require(find_spec("ray"), "--ray needs Ray; install auditor with its `ray` extra")
-    if address != "auto":
-        host, _, port = address.rpartition(":")
-        require(
-            host and "/" not in host and port.isdecimal() and int(port) < 2**16,
-            f"--ray {address}: expected the HOST:PORT of a cluster's head node, or auto",
-        )
-        with blaming(f"--ray {address}", ValueError):
-            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    found = address
+    if address == "auto":
+        from ray._private.services import get_ray_address_from_environment
+
+        with blaming("--ray auto"):
+            found = get_ray_address_from_environment(address, None)
+    host, _, port = found.rpartition(":")
+    option = f"--ray {address}" + f" ({found})" * (found != address)
+    require(
+        host and "/" not in host and port.isdecimal() and int(port) < 2**16,
+        f"{option}: expected the HOST:PORT of a cluster's head node, or auto",
+    )
+    with blaming(option, ValueError):
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
 
 
 @dataclass(frozen=True)
