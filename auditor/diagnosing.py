@@ -67,6 +67,7 @@ def risk(
             frames.append(
                 heads.with_columns(turn=origins.turn, matches=states[before, MATCHES], risk=failure, hope=rescue)
             )
+            progress.report("Scoring the turns", sum(frame.height for frame in frames), source.size.actions)
     scored = pl.concat(frames)
     middles = scored.filter(pl.col("success").is_not_null() & (pl.int_range(pl.len()) == pl.len() // 2).over("number"))
     failed = ~middles["success"].to_numpy().astype(np.bool_)

@@ -4,7 +4,6 @@ The function is timed in a process that has called it before, so without imports
 """
 
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 from measuring import DYING, command
@@ -21,8 +20,8 @@ class Timings(NamedTuple):
     functions: list[float]
 
     def __str__(self) -> str:
-        processes, functions = (" and ".join(f"{seconds:.2f}" for seconds in own) for own in self[1:])
-        return f"| `{self.name}` | {processes} s; function {functions} s | |"
+        cells = (f"{own[size]:.2f}" if size < len(own) else "" for own in self[1:] for size in range(len(SIZES)))
+        return f"| `{self.name}` | {' | '.join(cells)} |"
 
 
 def cases(folder, domain, dialogues):
@@ -64,9 +63,10 @@ def seconds(call):
     return time.perf_counter() - start
 
 
-def figures(scratch: Path, domain):
+def figures(scratch, domain):
     length = auditor.simulate(scratch / "sample", 1000, domain=domain, **DYING).turns
     small, large = (cases(scratch / str(turns), domain, round(turns / length)) for turns in SIZES)
+    yield "\n| Command | Small, s | Large | Function, small | Function, large |\n|---|---|---|---|---|"
     for name in small:
         small[name][1]()
         processes = [command(*name.split(), *sized[name][0], repeats=1).seconds for sized in (small, large)]
@@ -77,3 +77,4 @@ def figures(scratch: Path, domain):
     ):
         call()
         yield Timings(name, [command(*name.split(), *arguments).seconds], [seconds(call)])
+    yield ""
