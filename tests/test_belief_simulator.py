@@ -178,7 +178,7 @@ def test_features_and_the_rule_never_see_the_goal(tmp_path):
     for states in wander(simulator, 10):
         blind = states.copy()
         blind[:, layout.TEMPER : layout.BLOCKS_START] = blind[:, simulator.task.arrays.at.said :] = 0
-        for view in (simulator.observe, simulator.rule_actions):
+        for view in (simulator.observe, simulator.viewed("detailed").observe, simulator.rule_actions):
             assert (view(blind, ROW) == view(states, ROW)).all()
 
 

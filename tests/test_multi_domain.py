@@ -124,7 +124,8 @@ def test_policies_never_see_the_goal(domain):
     blind = states.copy()
     blind[:, layout.GOAL : layout.BLOCKS_START] = 0
     banned = np.zeros((300, len(simulator.actions)), np.bool_)
-    for look in (simulator.observe, simulator.rule_actions, lambda *given: simulator.gain_actions(*given, banned)):
+    views = (simulator.observe, simulator.viewed("detailed").observe)
+    for look in (*views, simulator.rule_actions, lambda *given: simulator.gain_actions(*given, banned)):
         assert (look(states, rows) == look(blind, rows)).all()
 
 

@@ -3,8 +3,9 @@
 Methods work in place on the `rows` of a batch of states, and return one result for each of those rows.
 """
 
+import copy
 from collections.abc import Callable
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,27 @@ from auditor.simulation.state import States
 
 Policy = Callable[[Floats], Floats]
 """Features [dialogue, feature] in, scores [dialogue, action] out. The highest score is taken."""
+
+
+View = Literal["published", "detailed"]
+"""Which features a policy sees: those of the papers' platforms, or ones that also remember and consult the table."""
+
+
+class Viewed:
+    """A simulator that can describe its states in either view."""
+
+    view: View = "published"
+    _feature_names: dict[View, list[str]]
+
+    @property
+    def features(self) -> list[str]:
+        return self._feature_names[self.view]
+
+    def viewed(self, view: View) -> Self:
+        """The same simulator, buffers included, with that view's features."""
+        other = copy.copy(self)
+        other.view = view
+        return other
 
 
 def timeless(features: list[str]) -> Flags:
@@ -41,9 +63,14 @@ class Simulator(Protocol):
     version: str
     """Changes whenever behaviour or features do; a run trained on another version is refused."""
     actions: list[str]
-    features: list[str]
+    view: View
     failure_penalty: float
     """The paper's L."""
+
+    @property
+    def features(self) -> list[str]: ...
+
+    def viewed(self, view: View) -> Self: ...
 
     def start(self, seed: int, stream: str, first: int, count: int) -> States:
         """New dialogues, after the user's opening."""

@@ -13,13 +13,16 @@ from auditor.domain.domain import Domain
 from auditor.logs.tables import attributes_of
 from auditor.simulation.belief.layout import SLOT_ACTIONS
 from auditor.simulation.belief.simulator import BeliefSimulator
+from auditor.simulation.simulator import View
 from auditor.simulation.state import ONGOING, OUTCOME, draw_uniform
 
 _ONLY_ROW = np.zeros(1, np.int64)
 _COMPARED = ("turn", "act", "inform", "request", "state", "reward")
 
 
-def replayed_features(domain: Domain, dialogue: Mapping[str, Any], turns: pl.DataFrame) -> dict[int, Floats]:
+def replayed_features(
+    domain: Domain, dialogue: Mapping[str, Any], turns: pl.DataFrame, view: View
+) -> dict[int, Floats]:
     """By the `turn` of each system action, the features from which it was chosen.
 
     `dialogue` and `turns` are its rows of the stored tables, as `simulate` wrote them. One that does not come out the
@@ -32,7 +35,7 @@ def replayed_features(domain: Domain, dialogue: Mapping[str, Any], turns: pl.Dat
     require(are_counts and isinstance(about["noise"], int | float) and 0 <= about["noise"] <= 1, refusal)
     require(isinstance(config, BeliefState), refusal)
     assert isinstance(config, BeliefState)
-    simulator = BeliefSimulator(domain, config, about["noise"])
+    simulator = BeliefSimulator(domain, config, about["noise"]).viewed(view)
     states, recorder = simulator.start(about["seed"], "simulation", dialogue["position"] - 1, 1), simulator.recorder()
     recorder.note(states, _ONLY_ROW, None)
     features = {}

@@ -9,6 +9,7 @@ from auditor.domain.belief_config import BeliefState
 from auditor.domain.domain import Domain
 from auditor.domain.index import workspace
 from auditor.simulation.belief import layout
+from auditor.simulation.belief.details import detail, detail_names
 from auditor.simulation.belief.dialogue import open_dialogues, take_turns
 from auditor.simulation.belief.errors import build_channel
 from auditor.simulation.belief.features import describe, feature_names
@@ -17,10 +18,11 @@ from auditor.simulation.belief.layout import members
 from auditor.simulation.belief.recorder import BeliefRecorder, Wording
 from auditor.simulation.belief.task import CompiledTask
 from auditor.simulation.checking import checking_rows
+from auditor.simulation.simulator import Viewed
 from auditor.simulation.state import States, blank_states
 
 
-class BeliefSimulator:
+class BeliefSimulator(Viewed):
     """`noise` is the semantic error rate: the share of utterances whose top hypothesis is wrong."""
 
     version = "belief-state-1"
@@ -30,7 +32,10 @@ class BeliefSimulator:
         self.task = task = CompiledTask(domain, config)
         self.actions = [f"{act}({slot})" for slot in task.slots[: task.constraints] for act in layout.SLOT_ACTIONS]
         self.actions += layout.GENERAL_ACTIONS
-        self.features = feature_names(task)
+        self._feature_names = {
+            "published": feature_names(task),
+            "detailed": detail_names(task.slots[: task.constraints]),
+        }
         self.failure_penalty = float(config.max_turns)
         self._width = task.arrays.at.end
         self.channel = build_channel(task.slots, task.vocabularies, noise)
@@ -58,7 +63,10 @@ class BeliefSimulator:
     @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
         features = np.zeros((len(rows), len(self.features)), np.float32)
-        describe(self.task.arrays, states, rows, features)
+        if self.view == "detailed":
+            detail(self.task.arrays, states, rows, features)
+        else:
+            describe(self.task.arrays, states, rows, features)
         return features
 
     @checking_rows

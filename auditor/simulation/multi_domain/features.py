@@ -27,8 +27,6 @@ def feature_names(slots: list[str], domains: list[str]) -> list[str]:
 
 @inner
 def _describe(task: Task, state: State, features: Floats) -> None:
-    for position in range(len(features)):
-        features[position] = 0
     start, domains = 0, len(task.domains)
     for field in _SLOT_FIELDS:
         flag_bits(features, start, state[field])
@@ -54,5 +52,6 @@ def _describe(task: Task, state: State, features: Floats) -> None:
 
 @kernel
 def describe(task: Task, states: States, rows: Int64s, features: Floats) -> None:
+    """`features` starts as zeros."""
     for position in range(len(rows)):
         _describe(task, states[rows[position]], features[position])

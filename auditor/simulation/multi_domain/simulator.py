@@ -12,18 +12,20 @@ from auditor.domain.index import workspace
 from auditor.domain.multi_config import MultiDomain
 from auditor.simulation.checking import checking_rows
 from auditor.simulation.multi_domain import layout
+from auditor.simulation.multi_domain.details import detail, detail_names
 from auditor.simulation.multi_domain.dialogue import open_dialogues, take_turns
 from auditor.simulation.multi_domain.features import describe, feature_names
 from auditor.simulation.multi_domain.layout import NOTHING, members
 from auditor.simulation.multi_domain.policies import choose
 from auditor.simulation.multi_domain.recorder import MultiDomainRecorder, Wording
 from auditor.simulation.multi_domain.task import CompiledTask
+from auditor.simulation.simulator import Viewed
 from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, States, blank_states
 
 _HELD_OUT_STREAM = "evaluation"
 
 
-class MultiDomainSimulator:
+class MultiDomainSimulator(Viewed):
     """The matches of a state are those of the domain that the user last spoke of."""
 
     version = "multi-domain-2"
@@ -32,7 +34,10 @@ class MultiDomainSimulator:
         self.domain, self.task, self.noise = domain, task, float(noise)
         names = task.names
         self.actions = list(map(names.action, task.moves))
-        self.features = feature_names(names.slots, names.domains)
+        self._feature_names = {
+            "published": feature_names(names.slots, names.domains),
+            "detailed": detail_names(names.slots, names.domains),
+        }
         self.failure_penalty = float(task.config.max_turns)
         self._domains_start = layout.BLOCKS_START + layout.SLOT_BLOCKS * len(names.slots)
         self._width = self._domains_start + layout.DOMAIN_BLOCKS * len(names.domains)
@@ -75,8 +80,11 @@ class MultiDomainSimulator:
 
     @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
-        features = np.empty((len(rows), len(self.features)), np.float32)
-        describe(self.task.arrays, states, rows, features)
+        features = np.zeros((len(rows), len(self.features)), np.float32)
+        if self.view == "detailed":
+            detail(self.task.arrays, states, rows, features)
+        else:
+            describe(self.task.arrays, states, rows, features)
         return features
 
     @checking_rows

@@ -1,7 +1,7 @@
 """Opening dialogues and taking turns in them."""
 
 from auditor.core.kernels import Floats, Int64s, kernel
-from auditor.simulation.slot_filling import system, user
+from auditor.simulation.slot_filling import memory, system, user
 from auditor.simulation.slot_filling.layout import (
     ACTION,
     BLOCKS_START,
@@ -9,7 +9,6 @@ from auditor.simulation.slot_filling.layout import (
     NOTHING,
     THANKS,
     USER_INFORMS,
-    USER_SAID,
     Buffers,
     Task,
 )
@@ -26,7 +25,7 @@ def open_dialogues(task: Task, states: States, goals: Int64s, buffers: Buffers) 
         state[ACTION], state[UTTERANCES] = NOTHING, 1
         state[MATCHES] = state[FEATURE_MATCHES] = task.table_rows
         user.open_dialogue(task, state, below(state, len(task.goals)) if goals[row] == NOTHING else goals[row])
-        system.track(task, state, state[USER_INFORMS], USER_SAID, buffers)
+        memory.hear(task, state, state[USER_INFORMS], buffers)
 
 
 @kernel
@@ -55,7 +54,7 @@ def take_turns(
         if in_time and task.actions[action, 0] != THANKS:
             user.reply(task, state)
             user.mishear(task, state, noise)
-            system.track(task, state, state[USER_INFORMS], USER_SAID, buffers)
+            memory.hear(task, state, state[USER_INFORMS], buffers)
             state[UTTERANCES] += 1
             rewards[position] = -1
         elif in_time and user.is_satisfied(task, state):

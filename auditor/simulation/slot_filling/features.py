@@ -36,8 +36,6 @@ def feature_names(acts: list[str], slots: list[str], max_turns: int) -> list[str
 @inner
 def _describe(task: Task, state: State, features: Floats) -> None:
     slots, acts = len(task.slots), task.act_count
-    for position in range(len(features)):
-        features[position] = 0
     features[task.act_features[state[USER_ACT]]] = 1
     flag_bits(features, acts, state[USER_INFORMS])
     flag_bits(features, acts + slots, state[OPEN])
@@ -71,5 +69,6 @@ def _describe(task: Task, state: State, features: Floats) -> None:
 
 @kernel
 def describe(task: Task, states: States, rows: Int64s, features: Floats) -> None:
+    """`features` starts as zeros."""
     for position in range(len(rows)):
         _describe(task, states[rows[position]], features[position])

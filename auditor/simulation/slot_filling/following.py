@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel, lowest_bit
-from auditor.simulation.slot_filling import system, user
+from auditor.simulation.slot_filling import memory, system, user
 from auditor.simulation.slot_filling.layout import (
     ACTION,
     BLOCKS_START,
@@ -62,10 +62,10 @@ def _hear(task: Task, script: Script, row: int, state: State, buffers: Buffers) 
         if state[at(task, TRACKED, slot)] != word(slot, DONT_CARE):
             state[at(task, USER_SAID, slot)] = word(slot, DONT_CARE)
             said |= bit(slot)
-    system.track(task, state, said, USER_SAID, buffers)
     state[USER_ACT] = script.act[row]
     state[USER_INFORMS] |= said
     state[OPEN] |= script.requests[row]
+    memory.hear(task, state, said, buffers)
     while said and state[GOAL] != NOTHING:
         slot = lowest_bit(said)
         said &= said - 1

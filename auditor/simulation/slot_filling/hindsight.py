@@ -8,7 +8,7 @@ import numpy as np
 
 from auditor.core.kernels import Flags, Floats, Int64s, bit, inner, kernel
 from auditor.simulation.checking import checking_rows
-from auditor.simulation.slot_filling import system
+from auditor.simulation.slot_filling import memory, system
 from auditor.simulation.slot_filling.following import Script, follow
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -61,7 +61,7 @@ def _take_estimated_turns(task: Task, states: States, rows: Int64s, actions: Int
         state = states[rows[position]]
         system.speak(task, state, actions[position], NOTHING, buffers)
         _estimate_reply(task, state)
-        system.track(task, state, state[USER_INFORMS], USER_SAID, buffers)
+        memory.hear(task, state, state[USER_INFORMS], buffers)
         state[TURN] += 1
         state[UTTERANCES] = min(2 * state[TURN], task.max_turns + 2) + 1
 

@@ -23,16 +23,26 @@ REQUEST, INFORM, CONFIRM_QUESTION, CONFIRM_ANSWER, THANKS, DENY, CLOSING = range
     SEARCHING,  # Whether any constraint narrows the search.
     FEATURE_MATCHES,
     RULE_STEP,  # The rule policy's position.
-    REQUESTED,  # The script's memory: all that the user has asked for,
-    SURE,  # the slots of the opening, with the completion slot once every constraint is stated,
+    SURE,  # The script's memory: the slots of the opening, with the completion slot once every constraint is stated,
     RECHECKED,  # and those that it has asked for again.
-) = range(COMMON_FIELDS, COMMON_FIELDS + 13)
+) = range(COMMON_FIELDS, COMMON_FIELDS + 12)
+# What it remembers of earlier turns. The first six are the slots that:
+(
+    REQUESTED,  # the user has asked for,
+    ANSWERED,  # the system has told, and the user has not asked for since,
+    ASKED,  # the system has asked for,
+    ASKED_BACK,  # the user, when asked, wanted to know instead,
+    THEIRS,  # hold the user's own value,
+    CONFIRMED,  # and hold one from the opening, or that the user has given twice running.
+    BOOKING_REPLY,  # The user's act after the last booking, as a bit, until they give a new value.
+    IDLE_TURNS,  # How many exchanges running have neither set nor confirmed a value, nor brought a new request.
+) = range(RECHECKED + 1, RECHECKED + 9)
 # What only the user knows.
 (
     GOAL,
     PENDING,  # Constraints not yet stated and requests not yet answered.
     ACCEPTED,  # Whether the last booking met the goal.
-) = range(RECHECKED + 1, RECHECKED + 4)
+) = range(IDLE_TURNS + 1, IDLE_TURNS + 4)
 BLOCKS_START = ACCEPTED + 1
 
 # After those fields come blocks of one value for each slot.

@@ -13,7 +13,6 @@ from auditor.simulation.slot_filling.layout import (
     FILLED,
     INFORM_ACTION,
     NOTHING,
-    OPEN,
     RECHECKED,
     REQUEST_ACTION,
     REQUESTED,
@@ -76,17 +75,17 @@ def _recheck(task: Task, state: State, constrained: Int64s, doubtful: int) -> in
 
 @inner
 def _choose(task: Task, state: State, constrained: Int64s, thanks: int, buffers: Buffers) -> int:
-    state[REQUESTED] |= state[OPEN] & ~bit(task.booking_slot)
+    requested = state[REQUESTED] & ~bit(task.booking_slot)
     if state[TURN] == 0:
         state[SURE] = state[FILLED]
-        if state[REQUESTED] and task.asking_back_reveals_all:
-            ask_back = task.slots[lowest_bit(state[REQUESTED]), REQUEST_ACTION]
+        if requested and task.asking_back_reveals_all:
+            ask_back = task.slots[lowest_bit(requested), REQUEST_ACTION]
             if ask_back != NOTHING:
                 state[SURE] |= bit(task.completion_slot)
                 return int(ask_back)
     all_stated = state[SURE] & bit(task.completion_slot)
-    doubtful = state[FILLED] & ~(state[SURE] | state[REQUESTED] | bit(task.completion_slot))
-    unasked = 0 if all_stated else ~(state[FILLED] | state[REQUESTED])
+    doubtful = state[FILLED] & ~(state[SURE] | requested | bit(task.completion_slot))
+    unasked = 0 if all_stated else ~(state[FILLED] | requested)
     book = task.slots[task.completion_slot, INFORM_ACTION]
 
     slot = _misheard(task, state, doubtful, buffers) if state[MATCHES] == 0 else NOTHING
@@ -97,7 +96,7 @@ def _choose(task: Task, state: State, constrained: Int64s, thanks: int, buffers:
         slot = _recheck(task, state, constrained, doubtful) if slot == NOTHING else slot
     if slot != NOTHING and _question(task, slot) != NOTHING:
         return _question(task, slot)
-    unanswered = state[REQUESTED] & ~state[FILLED]
+    unanswered = requested & ~state[FILLED]
     if unanswered and task.slots[lowest_bit(unanswered), INFORM_ACTION] != NOTHING:
         return int(task.slots[lowest_bit(unanswered), INFORM_ACTION])
     return thanks if state[ACTION] == book and state[USER_ACT] == THANKS else int(book)

@@ -9,7 +9,9 @@ from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.domain.index import workspace
 from auditor.simulation.checking import checking_rows
+from auditor.simulation.simulator import Viewed
 from auditor.simulation.slot_filling import layout
+from auditor.simulation.slot_filling.details import detail, detail_names
 from auditor.simulation.slot_filling.dialogue import open_dialogues, take_turns
 from auditor.simulation.slot_filling.features import describe, feature_names
 from auditor.simulation.slot_filling.gain import choose_by_gain
@@ -20,7 +22,7 @@ from auditor.simulation.slot_filling.task import CompiledTask
 from auditor.simulation.state import States, blank_states
 
 
-class SlotFillingSimulator:
+class SlotFillingSimulator(Viewed):
     version = "slot-filling-1"
 
     def __init__(self, domain: Domain, noise: float, task: CompiledTask | None = None) -> None:
@@ -31,7 +33,10 @@ class SlotFillingSimulator:
             layout.ACTS[act] if slot == layout.NOTHING else f"{layout.ACTS[act]}({task.slots[slot]})"
             for act, slot in task.actions
         ]
-        self.features = feature_names(config.acts, task.slots, config.max_turns)
+        self._feature_names = {
+            "published": feature_names(config.acts, task.slots, config.max_turns),
+            "detailed": detail_names(task.slots),
+        }
         self.failure_penalty = float(config.max_turns)
         self._width = layout.BLOCKS_START + layout.BLOCKS * len(task.slots)
         tally = np.zeros(len(task.values), np.int32)
@@ -56,8 +61,11 @@ class SlotFillingSimulator:
 
     @checking_rows
     def observe(self, states: States, rows: Int64s) -> Floats:
-        features = np.empty((len(rows), len(self.features)), np.float32)
-        describe(self.task.arrays, states, rows, features)
+        features = np.zeros((len(rows), len(self.features)), np.float32)
+        if self.view == "detailed":
+            detail(self.task.arrays, states, rows, self._buffers, features)
+        else:
+            describe(self.task.arrays, states, rows, features)
         return features
 
     @checking_rows

@@ -1,24 +1,29 @@
 """The assistant's side: its tracker, its searches, and the values that its informs carry."""
 
 from auditor.core.kernels import bit, inner, lowest_bit
-from auditor.domain.index import find_matches
+from auditor.domain.index import deciding_terms, find_matches, search
 from auditor.simulation.slot_filling.layout import (
     ACTION,
+    ANSWERED,
+    ASKED,
     AVAILABLE,
     DONT_CARE,
     FEATURE_MATCHES,
     FEATURE_TERM,
     FILLED,
+    IDLE_TURNS,
     IGNORED,
     INFORM,
     NO_MATCH,
     NOTHING,
     PLACEHOLDER,
+    REQUEST,
     SEARCH_TERM,
     SEARCHING,
     SYSTEM_INFORMS,
     SYSTEM_MATCHES,
     SYSTEM_SAID,
+    THEIRS,
     TRACKED,
     Buffers,
     Task,
@@ -29,8 +34,8 @@ from auditor.simulation.state import MATCHES, State
 
 
 @inner
-def _gather(task: Task, state: State, which_term: int, buffers: Buffers) -> int:
-    count, slots = 0, state[FILLED]
+def _gather(task: Task, state: State, slots: int, which_term: int, buffers: Buffers) -> int:
+    count = 0
     while slots:
         term = task.values[state[at(task, TRACKED, lowest_bit(slots))], which_term]
         if term != NOTHING:
@@ -43,13 +48,28 @@ def _gather(task: Task, state: State, which_term: int, buffers: Buffers) -> int:
 @inner
 def list_matching_rows(task: Task, state: State, buffers: Buffers) -> int:
     """Leave them in `buffers.search.rows`."""
-    terms = buffers.terms[: _gather(task, state, SEARCH_TERM, buffers)]
+    terms = buffers.terms[: _gather(task, state, state[FILLED], SEARCH_TERM, buffers)]
     return find_matches(task.table, terms, task.table_rows, buffers.search, True)
 
 
 @inner
+def list_first_rows(task: Task, state: State, most: int, buffers: Buffers) -> int:
+    """As `list_matching_rows`, but stopping at `most`."""
+    terms = buffers.terms[: _gather(task, state, state[FILLED], SEARCH_TERM, buffers)]
+    deciding = terms[: deciding_terms(task.table, terms)[0]]
+    return min(search(task.table, deciding, task.table_rows, buffers.search, True, most), most)
+
+
+@inner
+def count_matches(task: Task, state: State, slots: int, buffers: Buffers) -> int:
+    """Of the values of `slots` alone, which must be filled."""
+    terms = buffers.terms[: _gather(task, state, slots, SEARCH_TERM, buffers)]
+    return find_matches(task.table, terms, task.table_rows, buffers.search, False)
+
+
+@inner
 def recount(task: Task, state: State, which_term: int, buffers: Buffers) -> None:
-    terms = buffers.terms[: _gather(task, state, which_term, buffers)]
+    terms = buffers.terms[: _gather(task, state, state[FILLED], which_term, buffers)]
     matches = find_matches(task.table, terms, task.table_rows, buffers.search, False)
     if which_term == FEATURE_TERM:
         state[FEATURE_MATCHES] = matches
@@ -109,6 +129,8 @@ def speak(task: Task, state: State, action: int, told: int, buffers: Buffers) ->
     """Take `action`. An inform gives the value `told` or, if that is NOTHING, the table's."""
     act, slot = task.actions[action, 0], task.actions[action, 1]
     informs = 0
+    state[IDLE_TURNS] += 1
+    state[ASKED] |= bit(slot) if act == REQUEST else 0
     if act == INFORM and not task.silent & bit(slot):
         # A booking repeats what it books.
         repeated = state[FILLED] if slot == task.completion_slot else 0
@@ -120,5 +142,9 @@ def speak(task: Task, state: State, action: int, told: int, buffers: Buffers) ->
                 informs |= bit(other)
         informs |= bit(slot)
         state[at(task, SYSTEM_SAID, slot)] = value_to_tell(task, state, slot, buffers) if told == NOTHING else told
+        if state[at(task, SYSTEM_SAID, slot)] != state[at(task, TRACKED, slot)]:
+            state[THEIRS] &= ~bit(slot)
+            state[IDLE_TURNS] = 0
+        state[ANSWERED] |= bit(slot)
         track(task, state, bit(slot), SYSTEM_SAID, buffers)
     state[ACTION], state[SYSTEM_INFORMS], state[SYSTEM_MATCHES] = action, informs, state[MATCHES]

@@ -51,9 +51,7 @@ class CompiledTask:
         self.actions += [(INFORM, self.slot(slot)) for slot in [config.completion_slot, *informs]]
         self.actions += [(REQUEST, self.slot(slot)) for slot in requests]
         self.actions = list(dict.fromkeys(self.actions))
-        steps = [(REQUEST, slot) for slot in (constrained if config.rule_requests is None else config.rule_requests)]
-        steps += [(INFORM, slot) for slot in (asked if config.rule_informs is None else config.rule_informs)]
-        steps += [(INFORM, config.completion_slot)]
+        steps = [*_rule_steps(config, domain.goals), (INFORM, config.completion_slot)]
         self.rule_steps = np.array(
             [*(self._action(*step) for step in steps), self.actions.index((layout.THANKS, NOTHING))]
         )
@@ -185,6 +183,17 @@ class CompiledTask:
                 (number if searched else NOTHING, number if counted else NOTHING, same, meaning == Meaning.IGNORED)
             )
         return fields, list(terms)
+
+
+def _rule_steps(config: SlotFilling, goals: list[Goal]) -> list[tuple[int, str]]:
+    """Questions, then answers. Those left to the goals are the commonest that leave time to book and part."""
+    given = {REQUEST: config.rule_requests, INFORM: config.rule_informs}
+    needs = Counter((REQUEST, slot) for goal in goals for slot in goal.constraints)
+    needs += Counter((INFORM, slot) for goal in goals for slot in goal.requests if slot != config.booking_slot)
+    steps = [(act, slot) for act, slots in given.items() for slot in slots or ()]
+    room = max(config.max_turns // 2 - 2 - len(steps), 0)
+    steps += [step for step, _ in needs.most_common() if given[step[0]] is None][:room]
+    return sorted(steps, key=lambda step: step[0] == INFORM)
 
 
 def _commonest(slots: Iterable[str]) -> list[str]:
