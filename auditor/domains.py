@@ -13,10 +13,15 @@ from auditor.domain.published import read_published
 from auditor.domain.tables import read_tables
 
 
-def import_domain(kind: str, folder: PathLike, out: PathLike, *, overwrite: bool = False) -> Domain:
-    """Write the domain folder `out` from a data set's published files, which are found by name under `folder`."""
+def import_domain(
+    kind: str, folder: PathLike, out: PathLike, *, goals: str | None = None, overwrite: bool = False
+) -> Domain:
+    """Write the domain folder `out` from a data set's published files, which are found by name under `folder`.
+
+    For movie, restaurant and taxi, `goals` names another of the files of goals that lie beside the table.
+    """
     require_writable(out, "domain", overwrite)
-    return _written(read_published(kind, Path(folder)), out, overwrite)
+    return _written(read_published(kind, Path(folder), goals), out, overwrite)
 
 
 def init_domain(

@@ -31,12 +31,13 @@ def import_domain(
     kind: Annotated[str, Argument(help=f"{', '.join(_KINDS)}.")],
     folder: Annotated[Path, Argument(help="Holds the published files, at any depth.")],
     out: _Out,
+    goals: Annotated[str | None, Option(help="Another file of goals, beside the table.", metavar="NAME")] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Make a domain from a data set's published files."""
     with working():
-        domain = auditor.import_domain(kind, folder, out, overwrite=overwrite)
+        domain = auditor.import_domain(kind, folder, out, goals=goals, overwrite=overwrite)
         ceiling = domain.ceiling
     _report_written(domain, ceiling, out, as_json)
 

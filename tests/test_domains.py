@@ -219,3 +219,14 @@ def test_half_an_emoji_in_the_noise_values_can_be_saved(tmp_path):
     (tmp_path / "noise.json").write_text('{"colour": ["red \\ud83d"]}')
     own_table.bikes(tmp_path, 'noise_values = "noise.json"').save(tmp_path / "copy")
     assert auditor.load_domain(tmp_path / "copy").noise_values == {"colour": ["red ?"]}
+
+
+def test_a_published_domain_takes_another_file_of_goals(samples, tmp_path):
+    shutil.copytree(samples / "movie", tmp_path / "files")
+    table = next((tmp_path / "files").rglob("movie_kb.1k.p"))
+    goal = {"inform_slots": {"city": "seattle"}, "request_slots": {"theater": "UNK"}}
+    table.with_name("one.p").write_bytes(pickle.dumps([goal], protocol=0))
+    domain = auditor.import_domain("movie", tmp_path / "files", tmp_path / "one", goals="one.p")
+    assert [(goal.constraints, goal.requests) for goal in domain.goals] == [({"city": "seattle"}, ["theater"])]
+    with pytest.raises(auditor.InputError, match="no other file of goals"):
+        auditor.import_domain("camrest", samples, tmp_path / "other", goals="one.p")

@@ -22,10 +22,13 @@ READERS: dict[str, Callable[[DomainConfig, Path], Domain]] = {
 }
 
 
-def read_published(kind: str, folder: Path) -> Domain:
+def read_published(kind: str, folder: Path, goals: str | None = None) -> Domain:
     require(kind in READERS, f"{kind}: not a published domain; choose from {', '.join(READERS)}")
     require(folder.is_dir(), f"{folder}: no such folder")
     config = read_config(Path(__file__).with_name(f"{kind}.toml"))
+    if goals is not None:
+        require(READERS[kind] is read_challenge_domain, f"--goals: {kind} has no other file of goals")
+        config = config.model_copy(update={"goals": goals})
     first_file = next(iter(config.tables.values())).file
     # People pass a repository's root as often as its data folder.
     found = min(folder.rglob(first_file), key=lambda path: (len(path.parts), path), default=None)
