@@ -42,10 +42,9 @@ class Assistant:
         scripted = script_of(self.run.domain, self._task, conformed(dialogues, "dialogues"), conformed(stored, "turns"))
         if scripted.unmapped:
             raise unmapped_error(scripted.unmapped, self.run.domain)
-        simulator, only = scripted.simulator, np.zeros(1, np.int64)
-        self.run.require_fit(simulator)
+        simulator, only = scripted.simulator.viewed(self.run.config.view), np.zeros(1, np.int64)
         states = scripted.followed(0, 1, 0, "live")[-1:]
-        action = self.run.policy(simulator.observe(states, only)).argmax(axis=1)
+        action = self.run.agent_for(simulator).policy(simulator.observe(states, only)).argmax(axis=1)
         simulator.step(states, only, action)
         task, (act, slot) = simulator.task, simulator.task.actions[action[0]]
         said = states[0, layout.BLOCKS_START + layout.SYSTEM_SAID * len(task.slots) :]

@@ -17,7 +17,6 @@ from auditor.core import progress
 from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
 from auditor.core.frames import looked_up
-from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.core.scratch import Scratch
 from auditor.domain.domain import DomainLike
 from auditor.experiences.following import Follower, Scripted
@@ -26,10 +25,11 @@ from auditor.experiences.preferences import preference_pairs
 from auditor.experiences.rescues import RESCUES, Chooser
 from auditor.experiences.source import LogSource
 from auditor.experiences.transitions import KINDS, Experiences, RescueSettings
+from auditor.learning.parts import best_actions
 from auditor.learning.runs import Run, load_run
 from auditor.logs.opening import LogsLike
 from auditor.logs.reading import ReadOptions
-from auditor.simulation.simulator import Policy
+from auditor.simulation.simulator import Policy, View
 
 _PAIRS_SIGNATURE = '{"prompt": '
 
@@ -41,10 +41,12 @@ def open_source(
     domain: DomainLike | None,
     reading: ReadOptions | None,
     skip_unmapped: bool,
+    *,
     for_training: bool = False,
+    view: View = "published",
 ) -> Iterator[LogSource]:
     with Scratch() as scratch:
-        yield LogSource(plan_logs(logs, db, domain, reading, scratch)[0], skip_unmapped, for_training)
+        yield LogSource(plan_logs(logs, db, domain, reading, scratch)[0], skip_unmapped, for_training, view)
 
 
 def domain_for(run: Run | None, db: PathLike | None, domain: DomainLike | None) -> DomainLike | None:
@@ -83,19 +85,18 @@ def build_experiences(
     require(seed >= 0, f"seed must be at least 0, not {seed}")
     require_writable(out, "experiences", overwrite)
     run = None if policy is None else load_run(policy)
-    counts = Counter[str]()
+    counts, view = Counter[str](), run.config.view if run else "published"
     with (
-        open_source(logs, db, domain_for(run, db, domain), reading, skip_unmapped) as source,
+        open_source(logs, db, domain_for(run, db, domain), reading, skip_unmapped, view=view) as source,
         writing(out, "experiences", overwrite) as folder,
         blaming(out, pl.exceptions.PolarsError),
         ThreadPoolExecutor(1) as writer,
     ):
-        if run:
-            run.require_fit(source.simulator)
+        choose = _greedy(run.agent_for(source.simulator).policy if run else np.zeros_like)
         make_rescue = RESCUES["self_resimulation" if run else "information_gain"]
         written: Future[None] = writer.submit(lambda: None)
         for number, (scripted, steps) in enumerate(source.steps(seed)):
-            rescue = make_rescue(scripted.simulator, _greedy(run.policy if run else np.zeros_like))
+            rescue = make_rescue(scripted.simulator, choose)
             frame = _frame(scripted, *with_rescues(scripted, steps, rescue, RescueSettings()))
             for column in ("kind", "basis"):
                 counts.update(dict(frame[column].value_counts().rows()))
@@ -114,10 +115,8 @@ def build_experiences(
 
 
 def _greedy(policy: Policy) -> Chooser:
-    def choose(features: Floats, banned: Flags) -> Int64s:
-        return np.asarray(np.where(banned, -np.inf, np.nan_to_num(policy(features))).argmax(axis=1))
-
-    return choose
+    """What a mask rules out still comes before what has failed."""
+    return lambda features, banned: best_actions(np.nan_to_num(policy(features)), banned)
 
 
 def _frame(scripted: Scripted[Follower], experiences: Experiences, origins: Origins) -> pl.DataFrame:

@@ -17,5 +17,5 @@ def masked_actions(
     loaded = load_run(run)
     with Scratch() as scratch:
         plans, _ = plan_logs(logs, None, loaded.domain, reading, scratch)
-        features = features_by_turn(find_dialogue(plans, dialogue_id))
+        features = features_by_turn(find_dialogue(plans, dialogue_id), loaded.config.view)
     return {turn: blocked_actions(loaded, seen) for turn, seen in features.items()}

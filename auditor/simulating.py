@@ -113,4 +113,4 @@ def _player(policy: PathLike | Policy, domain: DomainLike | None, noise: float |
 
     run = load_run(policy)
     simulator = run.simulator(domain, noise)
-    return simulator, greedy(simulator, run.policy)
+    return simulator, greedy(simulator, run.agent_for(simulator).policy)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike
-from auditor.domain.domain import DomainLike, load_domain
+from auditor.domain.domain import Domain, DomainLike, load_domain
 from auditor.learning.agent import Agent
 from auditor.learning.config import TrainingConfig, resolve_config
 from auditor.learning.online import CurvePoint, evaluate_policy, train_online
@@ -36,7 +36,7 @@ def train(
 
     `epochs` defaults to the agent's preset, and `settings` changes the rest of it, as in `{"dqn.batch_size": 32}`.
     `on_progress` hears of each evaluation. With `init`, training goes on from that run's weights, by default with its
-    domain, agent, mask, and `dqn`, `acer` and `tam` settings.
+    domain, its agent, and the settings of that agent's learner and mask.
 
     `resume` goes on with the interrupted run in `out`, or the latest under runs/ that fits, and ends as if unbroken.
     What is left out is then the run's own. A finished run is returned, and where there is none, one begins.
@@ -62,14 +62,15 @@ def train(
     if earlier:
         config, chosen, inputs = earlier.config, earlier.domain, earlier.record.inputs
     else:
-        config, chosen = _config(agent, settings, start), chosen or (start.domain if start else load_domain())
+        chosen = chosen or (start.domain if start else load_domain())
+        config = _config(agent, settings, start, chosen)
         inputs["domain"] = chosen.digest
-    simulator = make_simulator(chosen, config.noise)
-    trained = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
+    simulator = make_simulator(chosen, config.noise, config.view)
+    trained = Agent(Problem.of(simulator), config)
     if start:
-        start.require_fit(simulator)
+        weights = start.agent_for(simulator).weights()
         with blaming(start.folder, ValueError, KeyError, RuntimeError, expected=f"weights that {config.agent} can use"):
-            trained.load(start.agent.weights())
+            trained.load(weights)
     plan, hear = Plan(record=record_of(config, simulator, inputs)), on_progress or (lambda config, point: None)
     with making(out, overwrite, earlier, plan, simulator.domain, trained) as run:
         curve = run.checkpoints.track("curve", list[CurvePoint]())
@@ -81,17 +82,17 @@ def train(
         return run.finish(curve_frame(curve))
 
 
-def _config(agent: str | None, settings: Mapping[str, object], start: Run | None) -> TrainingConfig:
+def _config(agent: str | None, settings: Mapping[str, object], start: Run | None, domain: Domain) -> TrainingConfig:
     inherited = {}
     if start:
-        sections = start.config.model_dump(include={"dqn", "acer", "tam"})
+        sections = start.config.model_dump(include={"slotwise", "dqn", "acer", "tam"})
         inherited = {f"{part}.{name}": value for part, values in sections.items() for name, value in values.items()}
-        inherited |= {} if agent else {"learner": start.config.learner, "mask": start.config.mask}
+        inherited |= {} if agent else start.config.model_dump(include={"view", "learner", "mask"})
         if start.config.offline:
             inherited["dqn.learning_rate"] = _RATE_AFTER_OFFLINE
         agent = agent or start.config.agent.replace("bc", "dqn")
     require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
-    config = resolve_config(agent, inherited | dict(settings))
+    config = resolve_config(agent, inherited | dict(settings), domain)
     require(config.offline is None, "settings: offline.* needs --offline LOGS")
     return config
 
@@ -109,4 +110,5 @@ def evaluate(
     require(seed is None or seed >= 0, f"seed must be at least 0, not {seed}")
     loaded = load_run(run)
     seed = loaded.config.seed if seed is None else seed
-    return evaluate_policy(loaded.simulator(domain, noise), loaded.policy, seed, dialogues)
+    simulator = loaded.simulator(domain, noise)
+    return evaluate_policy(simulator, loaded.agent_for(simulator).policy, seed, dialogues)

@@ -75,14 +75,14 @@ def train_offline(
     elif out is not None:
         require_writable(out, "run", overwrite)
     offline = config.offline or OfflineSettings()
-    with open_source(logs, None, chosen, reading, skip_unmapped, for_training=True) as source:
+    with open_source(logs, None, chosen, reading, skip_unmapped, for_training=True, view=config.view) as source:
         inputs = inputs | {"offline": source.digest}
         if earlier:
             Request(agent, settings, inputs).require_same(earlier.folder, earlier.record)
         if isinstance(earlier, Run):
             return earlier
-        trained = Agent(Problem(source.domain, source.simulator.features, source.simulator.actions), config)
-        simulator = make_simulator(source.domain, config.noise) if source.domain.goals else None
+        trained = Agent(Problem.of(source.simulator), config)
+        simulator = make_simulator(source.domain, config.noise, config.view) if source.domain.goals else None
         plan = Plan(record=record_of(config, source.simulator, inputs), logs=logged)
         with making(out, overwrite, earlier, plan, source.domain, trained) as run:
             metrics = run.checkpoints.track("metrics", list[dict[str, object]]())
@@ -123,6 +123,8 @@ def evaluate_offline(
     from auditor.learning.fitted import fitted_q_evaluation  # Only this needs torch.
     from auditor.learning.values import sample_transitions
 
-    with open_source(logs, None, domain_for(loaded, None, domain), reading, skip_unmapped) as source:
-        loaded.require_fit(source.simulator)
-        return fitted_q_evaluation(sample_transitions(source, seed), loaded.policy, seed)
+    with open_source(
+        logs, None, domain_for(loaded, None, domain), reading, skip_unmapped, view=loaded.config.view
+    ) as source:
+        policy = loaded.agent_for(source.simulator).policy
+        return fitted_q_evaluation(sample_transitions(source, seed), policy, seed)

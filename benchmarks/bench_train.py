@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from measuring import Figure, command
+from measuring import Figure, command, scaled
 
 import auditor
 from auditor.learning.agent import Agent
@@ -20,7 +20,7 @@ def our_training(simulator, seed, epochs=500):
     """Turns and CPU seconds. Stable-Baselines3 has no warm start and does not evaluate, so neither does this."""
     settings = {"seed": seed, "epochs": epochs, "warm_start": 0, "evaluate_every": 500, "evaluation_dialogues": 1}
     config, started = resolve_config("dqn", settings), time.process_time()
-    agent = Agent(Problem(simulator.domain, simulator.features, simulator.actions), config)
+    agent = Agent(Problem.of(simulator), config)
     *_, last = train_online(simulator, agent, config)
     return last.simulator_turns, time.process_time() - started
 
@@ -28,6 +28,8 @@ def our_training(simulator, seed, epochs=500):
 def figures(scratch, domain):
     cost = command("train", "--agent", "ddr-se", "--domain", domain, "--out", scratch / "run", "--overwrite")
     yield Figure("`train --agent ddr-se`, 500 epochs and 51 evaluations", cost.seconds, "s", at_most=10)
+    cost = command("train", "--domain", domain, "--out", scratch / "run", "--overwrite")
+    yield Figure("`train`, the default agent, the same", cost.seconds, "s", at_most=scaled(30))
 
     simulator, ours, theirs = make_simulator(auditor.load_domain(domain)), [], []
     our_training(simulator, 0, epochs=2)

@@ -36,7 +36,7 @@ def train(
     agent: Annotated[
         str | None,
         Option(
-            help="ddr-se (default), ddr-ig, dqn, her, lcpo, acer, tam; offline: bc.",
+            help="slotwise (default), ddr-se (default offline), ddr-ig, dqn, her, lcpo, acer, tam; offline: bc.",
             metavar="NAME",
         ),
     ] = None,
@@ -46,7 +46,7 @@ def train(
     skip_unmapped: options.SkipUnmapped = False,
     init: Annotated[Path | None, Option(help="Go on online from this run's weights.", metavar="RUN")] = None,
     epochs: Annotated[
-        int | None, Option(help="Training dialogues. Default: 500; for acer and tam, 4,000.", metavar="N")
+        int | None, Option(help="Training dialogues. Default: the agent's, mostly 500.", metavar="N")
     ] = None,
     noise: options.Noise = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same result. Default: 0.")] = None,
@@ -121,11 +121,12 @@ def _finish_online(run: "Run", as_json: bool) -> None:
         "out": run.folder,
     }
     limit = "" if ceiling is None else f"; the ceiling is {percent(ceiling)}"
+    rescues = f" and {last['rescues']:,} rescues" if config.rescue else ""
     lines = [
         _learning_curve(config, run.metrics.select("epoch", "success").rows(), last),
         f"That is unassisted, over {last['dialogues']:,} dialogues{limit}.",
-        f"It took {config.warm_start:,} + {last['epoch']:,} dialogues, {last['simulator_turns']:,} system turns "
-        f"and {last['rescues']:,} rescues.",
+        f"It took {config.warm_start:,} + {last['epoch']:,} dialogues, {last['simulator_turns']:,} system turns"
+        f"{rescues}.",
         plain(f"Saved in {run.folder}."),
     ]
     finish(as_json, values, lambda: "\n".join(lines))

@@ -1,4 +1,4 @@
-"""The whole loop on the built-in domain: simulate, detect, train with rescues, and audit the trained policy."""
+"""The whole loop on the built-in domain: simulate, detect, train, and audit the trained policy."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ def auditor(command: str, folder: str, **options) -> subprocess.CompletedProcess
 STEPS = [
     "simulate --policy rule --dialogues 2000 --out before",
     "detect before",
-    "train --agent ddr-se --epochs 1000 --out run",
+    "train --out run",
     "simulate --policy run --dialogues 2000 --out after",
     "detect after",
 ]

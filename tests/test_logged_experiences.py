@@ -35,9 +35,10 @@ def table(tmp_path):
     return build
 
 
-def test_a_followed_log_has_the_states_that_were_played(domain, tmp_path):
+@pytest.mark.parametrize("view", ["published", "detailed"])
+def test_a_followed_log_has_the_states_that_were_played(domain, view, tmp_path):
     auditor.simulate(tmp_path / "logs", 300, domain=domain, epsilon=0.4, noise=0.2, seed=3)
-    simulator = make_simulator(domain, 0.2)
+    simulator = make_simulator(domain, 0.2, view)
     actor, seen = exploring(simulator, simulator.rule_actions, 0.4), []
 
     def watching(states, rows):
@@ -47,7 +48,7 @@ def test_a_followed_log_has_the_states_that_were_played(domain, tmp_path):
     play(simulator, watching, simulator.start(3, "simulation", 0, 300))
     rows, features, states, actions = map(np.concatenate, zip(*seen, strict=True))
     order = np.argsort(rows, kind="stable")
-    with open_source(tmp_path / "logs", None, None, None, False) as source:
+    with open_source(tmp_path / "logs", None, None, None, False, view=view) as source:
         ((scripted, steps),) = source.steps(seed=0)
     assert (steps.experiences.features == features[order]).all()
     assert (steps.experiences.action == actions[order]).all()

@@ -25,10 +25,11 @@ def experiences(tmp_path, turns, **options):
 
 
 @pytest.mark.parametrize("name", ["town", "multiwoz"])
-def test_following_simulated_logs_gives_back_what_the_policy_saw_and_did(request, tmp_path, name):
+@pytest.mark.parametrize("view", ["published", "detailed"])
+def test_following_simulated_logs_gives_back_what_the_policy_saw_and_did(request, tmp_path, name, view):
     domain = town(tmp_path / "town") if name == "town" else request.getfixturevalue(name)
     auditor.simulate(tmp_path / "logs", 300, domain=domain, epsilon=0.5, noise=0.1)
-    simulator, seen = make_simulator(domain, 0.1), []
+    simulator, seen = make_simulator(domain, 0.1, view), []
     policy = exploring(simulator, simulator.rule_actions, 0.5)
 
     def actor(states, rows):
@@ -39,7 +40,7 @@ def test_following_simulated_logs_gives_back_what_the_policy_saw_and_did(request
     played = play(simulator, actor, simulator.start(0, "simulation", 0, 300))
     rows, *columns = map(np.concatenate, zip(*seen, strict=True))
     features, fell, actions = (column[np.argsort(rows, kind="stable")] for column in columns)
-    with open_source(tmp_path / "logs", None, None, None, False) as source:
+    with open_source(tmp_path / "logs", None, None, None, False, view=view) as source:
         ((scripted, steps),) = source.steps(0)
     assert (steps.experiences.action == actions).all()
     assert (steps.experiences.features == features).all()

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from auditor.experiences.multi_scripts import multi_script_of
 from auditor.experiences.scripts import script_of
 from auditor.simulation.multi_domain import task as multi_domain
 from auditor.simulation.multi_domain.following import MultiDomainFollower
+from auditor.simulation.simulator import View
 from auditor.simulation.slot_filling.hindsight import LogSimulator
 from auditor.simulation.slot_filling.task import CompiledTask
 
@@ -46,9 +48,12 @@ class LogSource:
     `for_training` leaves out the dialogues whose goals the domain holds out for evaluation.
     """
 
-    def __init__(self, plans: list[Plan], skip_unmapped: bool, for_training: bool = False) -> None:
+    def __init__(
+        self, plans: list[Plan], skip_unmapped: bool, for_training: bool = False, view: View = "published"
+    ) -> None:
         self._plans, self._for_training = plans, for_training
-        self.simulator, self._script_of = _follower(_one_domain(plans), plans)
+        follower, self._script_of = _follower(_one_domain(plans), plans)
+        self.simulator = follower.viewed(view)
         self.domain = self.simulator.domain
         self._kept: dict[int, Scripted[Follower]] = {}
         self._room = _KEPT_BYTES
@@ -78,7 +83,7 @@ class LogSource:
                 self._kept[number] = scripted
                 table_rows = max(table.height for table in self.domain.tables.values())
                 self._room -= _BYTES_A_ROW * (len(scripted.turn) + table_rows)
-            yield scripted
+            yield replace(scripted, simulator=scripted.simulator.viewed(self.simulator.view))
 
     def _read(self, plan: Plan) -> tuple[pl.DataFrame, pl.DataFrame]:
         dialogues, config = plan.read_dialogues(), self.domain.config.simulation

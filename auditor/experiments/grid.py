@@ -104,18 +104,18 @@ def plan(grid: Grid, origin: object) -> list[Job]:
     names = [source.domain.name for source in sources]
     require(len(set(names)) == len(names), f"{origin}: two domains have the same name; change one's domain.toml")
     try:
-        cells = list(_cells(grid))
+        cells = [list(_cells(grid, source.domain)) for source in sources]
     except InputError as error:
         raise InputError(f"{origin}: {error}") from error
     return [
         Job(source, config.noise, variant, agent, config.model_copy(update={"seed": seed}), grid.traced_goals)
         for seed in range(grid.first_seed, grid.first_seed + grid.seeds)
-        for source in sources
-        for variant, agent, config in cells
+        for source, of_source in zip(sources, cells, strict=True)
+        for variant, agent, config in of_source
     ]
 
 
-def _cells(grid: Grid) -> Iterator[tuple[str, str | None, TrainingConfig]]:
+def _cells(grid: Grid, domain: Domain) -> Iterator[tuple[str, str | None, TrainingConfig]]:
     for noise in grid.noise:
         for (variant, changes), agent in itertools.product((grid.variants or {"": {}}).items(), grid.agents):
             own = dict(grid.custom.get(agent, {}))
@@ -123,7 +123,8 @@ def _cells(grid: Grid) -> Iterator[tuple[str, str | None, TrainingConfig]]:
             settings = _dotted(grid.settings) | _dotted(own) | _dotted(changes)
             for axis in _AXES:
                 require(axis not in settings, f"settings: {axis} is an axis of the grid, not a setting")
-            config = resolve_config(str(preset), settings | {"noise": noise, "seed": grid.first_seed + grid.seeds - 1})
+            settings |= {"noise": noise, "seed": grid.first_seed + grid.seeds - 1}
+            config = resolve_config(str(preset), settings, domain)
             _check(config, grid.report_epochs)
             yield variant, agent, config
         yield "", None, config

@@ -75,7 +75,7 @@ def _simulator(job: Job) -> Simulator:
         if len(_simulators) == _SIMULATORS_KEPT:
             _simulators.popitem()
         _simulators[key] = make_simulator(job.source.domain, job.noise)
-    return _simulators[key]
+    return _simulators[key].viewed(job.config.view)
 
 
 def _do(job: Job) -> Outcome:
@@ -85,7 +85,7 @@ def _do(job: Job) -> Outcome:
 
 
 def _train(job: Job, simulator: Simulator) -> Outcome:
-    agent = Agent(Problem(simulator.domain, simulator.features, simulator.actions), job.config)
+    agent = Agent(Problem.of(simulator), job.config)
     curve = [asdict(point) for point in train_online(simulator, agent, job.config)]
     with agent.one_thread():
         traces = list(_traces(simulator, agent, job.traced_goals))

@@ -40,6 +40,11 @@ class Agent:
         scores = self.learner.scores(features)
         return np.where(self.mask.banned(features), -np.inf, scores) if self.mask else scores
 
+    def policy(self, features: Floats) -> Floats:
+        """`scores`, for use outside `one_thread`."""
+        with self.one_thread():
+            return self.scores(features)
+
     def weights(self) -> dict[str, Floats]:
         return {f"{role}.{name}": value for role, part in self.parts.items() for name, value in part.weights().items()}
 

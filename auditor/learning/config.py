@@ -7,15 +7,23 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from auditor.core.errors import require
 from auditor.core.settings import Settings
+from auditor.domain.belief_config import BeliefState
+from auditor.domain.domain import Domain
 from auditor.experiences.transitions import OnlineRescueSettings
 from auditor.experiences.treatments import TreatmentSettings
 from auditor.learning.acer.settings import AcerSettings
 from auditor.learning.dqn.settings import DqnSettings
 from auditor.learning.masks.settings import TamSettings
 from auditor.learning.offline_settings import OfflineSettings
+from auditor.learning.slotwise.settings import SlotwiseSettings
+from auditor.simulation.simulator import View
 
 # The classes of parts.py, by name. They are imported when used, so only a part that needs torch waits for it.
-LEARNERS = {"dqn": "auditor.learning.dqn.learner:Dqn", "acer": "auditor.learning.acer.learner:Acer"}
+LEARNERS = {
+    "dqn": "auditor.learning.dqn.learner:Dqn",
+    "acer": "auditor.learning.acer.learner:Acer",
+    "slotwise": "auditor.learning.slotwise.learner:Slotwise",
+}
 MASKS = {
     "trainable": "auditor.learning.masks.trainable:TrainableMask",
     "handcrafted": "auditor.learning.masks.handcrafted:HandcraftedMask",
@@ -31,12 +39,14 @@ class TrainingConfig(Settings):
     evaluate_every: int = Field(10, ge=1, description="Epochs between the points of the learning curve.")
     evaluation_dialogues: int = Field(1000, ge=1)
 
+    view: View = "published"
     learner: str = "dqn"
     mask: str | None = None
     # These two act only in training, so their names are looked up then, and a run opens without their code.
     rescue: str | None = None
     treatment: str | None = None
 
+    slotwise: SlotwiseSettings = SlotwiseSettings()
     dqn: DqnSettings = DqnSettings()
     offline: OfflineSettings | None = Field(None, description="Set in a run that learned from logs.")
     acer: AcerSettings = AcerSettings()
@@ -55,6 +65,7 @@ class TrainingConfig(Settings):
 
 _ACER = {"learner": "acer", "epochs": 4000, "warm_start": 0, "evaluate_every": 200}
 PRESETS: dict[str, dict[str, Any]] = {
+    "slotwise": {"learner": "slotwise", "view": "detailed"},
     "dqn": {},
     "ddr-ig": {"rescue": "information_gain"},
     "ddr-se": {"rescue": "self_resimulation"},
@@ -63,14 +74,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     "acer": _ACER,
     "tam": _ACER | {"mask": "trainable"},
 }
-DEFAULT_AGENT = "ddr-se"
+DEFAULT_AGENT = "slotwise"
+# The other agents of that environment start from nothing, since its rule policy is as good as any.
+_WITH_BELIEF_STATES = {"slotwise": {"warm_start": 0, "epochs": 1000}}
 
 
-def resolve_config(agent: str | None, settings: Mapping[str, object]) -> TrainingConfig:
-    """The agent's preset, changed by `settings`, whose keys can be dotted: `dqn.batch_size`."""
+def resolve_config(agent: str | None, settings: Mapping[str, object], domain: Domain | None = None) -> TrainingConfig:
+    """The agent's preset for `domain`, changed by `settings`, whose keys can be dotted: `dqn.batch_size`."""
     agent = agent or DEFAULT_AGENT
     require(agent in PRESETS, f"{agent}: no such agent; choose from {', '.join(PRESETS)}")
-    return _config_of({"agent": agent} | PRESETS[agent] | dict(settings))
+    believes = domain is not None and isinstance(domain.config.simulation, BeliefState)
+    preset = PRESETS[agent] | (_WITH_BELIEF_STATES.get(agent, {}) if believes else {})
+    return _config_of({"agent": agent} | preset | dict(settings))
 
 
 def changed_config(config: TrainingConfig, settings: Mapping[str, object]) -> TrainingConfig:

@@ -45,12 +45,12 @@ class Parameters:
 
 
 class Linear:
-    """[batch, inputs] to [batch, outputs]."""
+    """[batch, inputs] to [batch, outputs]. If the parameters have a first axis of networks, so does the batch."""
 
     def __init__(self, parameters: Parameters, name: str, random: np.random.Generator) -> None:
         self.weight, self.bias = (parameters.values[f"{name}.{part}"] for part in ("weight", "bias"))
         self._weight_gradient, self._bias_gradient = (parameters.gradients[f"{name}.{p}"] for p in ("weight", "bias"))
-        bound = len(self.weight) ** -0.5
+        bound = self.weight.shape[-2] ** -0.5
         for values in (self.weight, self.bias):
             values[:] = random.uniform(-bound, bound, values.shape)
 
@@ -60,16 +60,16 @@ class Linear:
 
     def forward(self, inputs: Floats) -> Floats:
         outputs: Floats = inputs @ self.weight
-        outputs += self.bias
+        outputs += self.bias[..., None, :]
         return outputs
 
     def backward(self, inputs: Floats, gradient: Floats) -> None:
         """Set the parameters' gradients from that of the outputs."""
-        np.matmul(inputs.T, gradient, out=self._weight_gradient)
-        np.add.reduce(gradient, axis=0, out=self._bias_gradient)
+        np.matmul(inputs.mT, gradient, out=self._weight_gradient)
+        np.add.reduce(gradient, axis=-2, out=self._bias_gradient)
 
     def input_gradient(self, gradient: Floats) -> Floats:
-        return gradient @ self.weight.T
+        return gradient @ self.weight.mT
 
 
 class NoisyLinear(Linear):

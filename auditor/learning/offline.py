@@ -90,9 +90,7 @@ def learn_offline(
     source: LogSource, agent: Agent, config: TrainingConfig, settings: OfflineSettings, checkpoints: Checkpoints
 ) -> Iterator[Milestone]:
     """Train `agent` in place. Logs stream through the replay, each part getting its share of the updates."""
-    learner = ConservativeDqn(
-        Problem(source.domain, source.simulator.features, source.simulator.actions), config, settings
-    )
+    learner = ConservativeDqn(Problem.of(source.simulator), config, settings)
     make_rescue = find_plugin("rescue", config.rescue, RESCUES) if config.rescue else None
     random = np.random.default_rng([config.seed, 1])
     passes = int(np.clip(settings.updates * settings.batch_size // source.size.actions, 1, settings.passes))

@@ -9,9 +9,12 @@ Checkpoints take all that a part holds, with no code in the part; snapshots.py l
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.experiences.transitions import Dialogue, Experiences
+from auditor.simulation.simulator import Simulator
 
 
 class Problem(NamedTuple):
@@ -20,6 +23,16 @@ class Problem(NamedTuple):
     domain: Domain
     features: list[str]
     actions: list[str]
+
+    @staticmethod
+    def of(simulator: Simulator) -> "Problem":
+        return Problem(simulator.domain, simulator.features, simulator.actions)
+
+
+def best_actions(scores: Floats, banned: Flags | None) -> Int64s:
+    """Of each row, outside `banned`; on a tie, the first."""
+    best: Int64s = (scores if banned is None else np.where(banned, -np.inf, scores)).argmax(axis=1)
+    return best
 
 
 class Part(Protocol):

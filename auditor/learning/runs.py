@@ -10,7 +10,7 @@ import polars as pl
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from auditor.core.errors import blaming, require
+from auditor.core.errors import InputError, blaming, require
 from auditor.core.folders import Claim, PathLike, read_manifest
 from auditor.core.frames import read_parquet
 from auditor.core.kernels import Floats
@@ -68,21 +68,28 @@ class Run:
 
     def policy(self, features: Floats) -> Floats:
         """Scores [dialogue, action] for features [dialogue, feature]."""
-        with self.agent.one_thread():
-            return self.agent.scores(features)
+        return self.agent.policy(features)
 
     def simulator(self, domain: DomainLike | None = None, noise: float | None = None) -> Simulator:
-        """The one that the policy was trained in, or one of another domain with the same actions and features."""
-        simulator = make_simulator(load_domain(domain or self.domain), self.config.noise if noise is None else noise)
-        self.require_fit(simulator)
-        return simulator
+        """The one that the policy was trained in, or that of another domain, with the same view."""
+        noise = self.config.noise if noise is None else noise
+        return make_simulator(load_domain(domain or self.domain), noise, self.config.view)
 
-    def require_fit(self, simulator: Simulator) -> None:
-        require(
-            (simulator.version, simulator.actions, simulator.features)
-            == (self.record.simulator, self.record.actions, self.record.features),
-            f"{self.folder}: its policy was trained with other actions or features than {simulator.domain.name} has",
-        )
+    def agent_for(self, simulator: Simulator) -> Agent:
+        """Its agent, if that fits the simulator. One that shares its weights across slots fits other slots too."""
+        record, name = self.record, simulator.domain.name
+        same_kind = simulator.version == record.simulator
+        if same_kind and (simulator.actions, simulator.features) == (record.actions, record.features):
+            return self.agent
+        refusal = f"{self.folder}: its policy was trained with other actions or features than {name} has"
+        portable = (self.config.learner, self.config.view, self.config.mask) == ("slotwise", "detailed", None)
+        require(same_kind and portable and simulator.view == "detailed", refusal)
+        agent = Agent(Problem.of(simulator), self.config)
+        try:
+            agent.load(self.agent.weights())
+        except ValueError as error:
+            raise InputError(refusal) from error
+        return agent
 
 
 def curve_frame(curve: list[CurvePoint]) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from auditor.learning.dqn.losses import Loss, Step, categorical_loss, q_learning
 from auditor.learning.dqn.network import QNetwork
 from auditor.learning.dqn.replay import PrioritisedReplay, Replay
 from auditor.learning.layers import Adam, Weights
-from auditor.learning.parts import Learner, Mask, Problem
+from auditor.learning.parts import Learner, Mask, Problem, best_actions
 
 
 class Dqn(Learner):
@@ -48,7 +48,7 @@ class Dqn(Learner):
         for row in scores:
             if self._random.random() < self._epsilon:
                 row[:] = self._random.random(len(row))
-        return _best(scores, banned)
+        return best_actions(scores, banned)
 
     def scores(self, features: Floats) -> Floats:
         if self._quiet is not self.network:
@@ -91,7 +91,7 @@ class Dqn(Learner):
             action=batch.action,
             reward=reward * np.float32(settings.reward_scale),
             discount=self._discounts.take(batch.terminal),
-            next_action=_best(next_scores, self._mask.banned(batch.next_features) if self._mask else None),
+            next_action=best_actions(next_scores, self._mask.banned(batch.next_features) if self._mask else None),
         )
         if support is None:
             return q_learning_loss(step, q_t=outputs, q_next=next_outputs, bend=settings.huber_bend)
@@ -103,8 +103,3 @@ class Dqn(Learner):
     def load(self, weights: Mapping[str, Floats]) -> None:
         self.network.parameters.load(weights)
         self._target.parameters.load(weights)
-
-
-def _best(scores: Floats, banned: Flags | None) -> Int64s:
-    best: Int64s = (scores if banned is None else np.where(banned, -np.inf, scores)).argmax(axis=1)
-    return best

@@ -34,6 +34,10 @@ class Replay:
     def _next_places(self, count: int) -> Int64s:
         return (self._added + np.arange(count)) % self._capacity
 
+    def latest(self, count: int) -> Int64s:
+        """The places of the last transitions added, oldest first."""
+        return np.arange(self._added - min(count, len(self)), self._added) % self._capacity
+
     def draw(self, size: int, random: np.random.Generator) -> Int64s:
         """Places to `take`, with replacement."""
         return (random.random(size) * len(self)).astype(np.int64)
