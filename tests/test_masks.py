@@ -108,7 +108,7 @@ def test_a_trained_mask_explains_what_it_blocks_in_a_logged_dialogue(tam, tmp_pa
     turns, dialogues = (pl.read_parquet(tmp_path / "logs" / table) for table in ("turns", "dialogues"))
     colour_unknown, asking_again, useless = tam.record.features.index("colour: none"), {True: [], False: []}, []
     for dialogue in dialogues.iter_rows(named=True):
-        features = replayed_features(tam.domain, dialogue, turns.filter(dialogue=dialogue["dialogue"]))
+        features = replayed_features(tam.domain, dialogue, turns.filter(dialogue=dialogue["dialogue"]), "published")
         opening = {blocked.action: blocked for blocked in blocked_actions(tam, features[1])}
         assert opening["bye"].mask == "termination"
         assert opening["bye"].termination > 0.5 > opening["bye"].reward
@@ -142,10 +142,10 @@ def test_replaying_a_log_gives_the_features_that_the_policy_saw(tmp_path, epsilo
     replayed = set()
     for dialogue in dialogues.iter_rows(named=True):
         own = turns.filter(dialogue=dialogue["dialogue"])
-        replayed |= {state.tobytes() for state in replayed_features(domain, dialogue, own).values()}
+        replayed |= {state.tobytes() for state in replayed_features(domain, dialogue, own, "published").values()}
     assert replayed >= seen if epsilon else replayed == seen
     with pytest.raises(InputError, match="not a dialogue that the belief-state simulator played"):
-        replayed_features(domain, dialogue | {"position": 99}, own)
+        replayed_features(domain, dialogue | {"position": 99}, own, "published")
 
 
 def test_the_mask_guides_dqn_with_rescues_in_slot_filling(tmp_path):

@@ -177,11 +177,15 @@ def test_a_killed_worker_changes_no_experiment(nodes, cli, caplog):
     killed = []
 
     def kill_the_workers():
-        for process in nodes.processes(nodes.nodes[-1]):
-            with suppress(OSError):
-                if Path(f"/proc/{process}/cmdline").read_bytes().startswith((b"ray::IDLE", b"ray::_Job")):
-                    os.kill(process, signal.SIGKILL)
-                    killed.append(process)
+        # A worker renames itself for each task, and can be missed while it does.
+        deadline = time.monotonic() + 10
+        while not killed and time.monotonic() < deadline:
+            for process in nodes.processes(nodes.nodes[-1]):
+                with suppress(OSError):
+                    name = Path(f"/proc/{process}/cmdline").read_bytes()
+                    if name.startswith(b"ray::") and b"Agent" not in name:
+                        os.kill(process, signal.SIGKILL)
+                        killed.append(process)
 
     with midway("Training", kill_the_workers, caplog):
         spread = cli("experiment", "grid.toml", "--out", "spread", "--ray", nodes.address, "--json").json

@@ -43,7 +43,8 @@ def _detail(task: Task, state: State, features: Floats) -> None:
         start += len(task.slots)
     features[start + domain] = 1
     start += len(task.domains)
-    flag_bits(features, start, state[layout.SYSTEM_ACTS] if state[layout.SYSTEM_DOMAIN] in (domain, NOTHING) else 0)
+    concerning = -1 if state[layout.SYSTEM_DOMAIN] == domain else layout.REQMORE | layout.BYE
+    flag_bits(features, start, state[layout.SYSTEM_ACTS] & concerning)
     start += len(ACTS)
     for field in (layout.OFFERED, layout.BOOKED, layout.WANTS_BOOKING):
         features[start] = state[field] & bit(domain) != 0
