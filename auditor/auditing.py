@@ -13,7 +13,7 @@ from auditor.audit.result import Audit
 from auditor.audit.shard import result_files
 from auditor.core import progress
 from auditor.core.cluster import on_cluster, require_cluster
-from auditor.core.errors import InputError, blaming
+from auditor.core.errors import InputError, blaming, require
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
 from auditor.core.processes import on_threads
 from auditor.core.scratch import TEMPORARY, Scratch
@@ -34,6 +34,7 @@ def _audit(
     plans, notes = plan_logs(logs, db, domain, reading, scratch.name)
     run, numbers = partial(result_files, plans, by_turn), range(len(plans))
     stores = sorted({plan.shard.store for plan in plans})
+    stamps = [plan.shard.stamp() for plan in plans]
     progress.report("Auditing", 0, len(plans))
     with closing(on_threads(run, numbers) if ray is None else on_cluster(ray, run, numbers, stores)) as finished:
         for done, files in enumerate(finished, 1):
@@ -41,6 +42,8 @@ def _audit(
                 for name, content in files.items():
                     Path(scratch.name, name).write_bytes(content)
             progress.report("Auditing", done, len(plans))
+    for plan, stamp in zip(plans, stamps, strict=True):
+        require(plan.shard.stamp() == stamp, f"{plan.shard.store}: it was replaced during the audit; run it again")
     return Audit(scratch, plans, notes, by_turn)
 
 

@@ -17,6 +17,7 @@ from making import contents, read_logs, user, write_log
 from test_cli import refusal
 
 import auditor
+from auditor import auditing
 from auditor.core import folders
 from auditor.core.folders import claiming, kind_of, write_file, writing
 from auditor.core.scratch import Scratch
@@ -186,3 +187,17 @@ def test_no_other_result_moves_in_with_an_unfinished_one(cli, home):
     (home / "out/.unfinished-run").mkdir(parents=True)
     (home / "out/.unfinished-run/plan.json").touch()
     assert "holds other files" in refusal(cli("simulate", "--out", "out"))
+
+
+def test_an_audit_refuses_a_store_that_was_replaced_while_it_read(tmp_path, monkeypatch):
+    auditor.simulate(tmp_path / "logs", 20)
+    audit_one = auditing.result_files
+
+    def then_replace(*arguments):
+        files = audit_one(*arguments)
+        auditor.simulate(tmp_path / "logs", 20, seed=1, overwrite=True)
+        return files
+
+    monkeypatch.setattr(auditing, "result_files", then_replace)
+    with pytest.raises(auditor.InputError, match="replaced during the audit"):
+        auditor.detect(tmp_path / "logs")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from auditor.core.errors import require
+from auditor.core.errors import blaming, require
 from auditor.core.folders import read_manifest
 from auditor.core.frames import read_parquet, reading_parquet, write_compactly
 from auditor.core.manifests import MANIFEST
@@ -35,6 +35,12 @@ class Shard:
 
     def read(self, table: str, columns: list[str] | None = None) -> pl.DataFrame:
         return read_parquet(self.path(table), columns)
+
+    def stamp(self) -> tuple[int, int]:
+        """Changes when the shard is replaced, but not when its store is added to. Readers take no lock."""
+        with blaming(self.path("turns")):
+            status = self.path("turns").stat()
+        return status.st_size, status.st_mtime_ns
 
     def keys(self) -> range:
         """Of its dialogues."""
