@@ -68,6 +68,8 @@ def train(
     simulator = make_simulator(chosen, config.noise, config.view)
     trained = Agent(Problem.of(simulator), config)
     if start:
+        seen = start.config.view
+        require(seen == config.view, f"{start.folder}: it has the {seen} view, and {config.agent} the {config.view}")
         weights = start.agent_for(simulator).weights()
         with blaming(start.folder, ValueError, KeyError, RuntimeError, expected=f"weights that {config.agent} can use"):
             trained.load(weights)

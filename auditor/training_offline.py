@@ -127,4 +127,4 @@ def evaluate_offline(
         logs, None, domain_for(loaded, None, domain), reading, skip_unmapped, view=loaded.config.view
     ) as source:
         policy = loaded.agent_for(source.simulator).policy
-        return fitted_q_evaluation(sample_transitions(source, seed), policy, seed)
+        return fitted_q_evaluation(sample_transitions(source, seed), policy, source.simulator.failure_penalty, seed)

@@ -106,7 +106,9 @@ def two_step_task():
 
 def test_fitted_q_evaluation_finds_a_known_value(monkeypatch):
     monkeypatch.setattr(fitted, "_SCHEDULE", fitted._SCHEDULE._replace(updates=600))
-    estimate = fitted.fitted_q_evaluation(two_step_task(), lambda features: np.tile([1.0, 0.0], (len(features), 1)), 0)
+    estimate = fitted.fitted_q_evaluation(
+        two_step_task(), lambda features: np.tile([1.0, 0.0], (len(features), 1)), 30, 0
+    )
     assert estimate.success_interval[0] < 0.8 < estimate.success_interval[1] < estimate.success_interval[0] + 0.25
     assert (estimate.reward, estimate.turns) == pytest.approx((-1 + 0.8 * 60 - 0.2 * 30, 4), rel=0.1)
 

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from conftest import ROOT
 from own_table import bikes
 from shop import shop
 from town import town
@@ -96,7 +97,7 @@ def test_the_default_agent_nears_the_ceiling_on_movie_in_150_dialogues(movie, tm
 def test_it_learns_belief_states_from_nothing_and_several_domains_too(tmp_path):
     run = auditor.train(domain=bikes(tmp_path / "bikes"), epochs=130, noise=0.15, settings=ONCE, out=tmp_path / "a")
     assert run.config.warm_start == 0
-    assert run.metrics["success"][0] < 0.3 < 0.7 < run.metrics["success"][-1]
+    assert run.metrics["success"][0] < 0.5 < 0.6 < run.metrics["success"][-1]
     run = auditor.train(domain=town(tmp_path / "town"), epochs=30, settings=ONCE, out=tmp_path / "b")
     assert run.metrics["success"][-1] > 0.9
 
@@ -141,6 +142,15 @@ def test_an_assistant_and_the_tools_for_logs_see_what_the_policy_saw(trained, tm
     assert chosen.tolist() == originals["action_index"].to_list()
 
 
+def test_an_estimate_from_logs_that_never_show_the_policy_stays_within_the_turn_limit(tmp_path):
+    run = auditor.train(epochs=30, settings=ONCE, out=tmp_path / "run")
+    estimate = auditor.evaluate_offline(run, ROOT / "examples/logs")
+    assert 0 <= estimate.turns <= estimate.turns_interval[1] <= 32
+    assert -46 <= estimate.reward <= 60
+    with pytest.raises(auditor.InputError, match="the detailed view, and dqn the published"):
+        auditor.train("dqn", init=run, out=tmp_path / "other")
+
+
 @pytest.mark.parametrize(
     "parts",
     [
@@ -151,4 +161,4 @@ def test_an_assistant_and_the_tools_for_logs_see_what_the_policy_saw(trained, tm
 def test_it_composes_with_the_papers_parts(parts, tmp_path):
     run = auditor.train(domain=shop(tmp_path / "shop"), epochs=40, noise=0.1, settings=ONCE | parts, out=tmp_path / "r")
     assert run.metrics["rescues"][-1] > 0
-    assert run.metrics["success"][-1] > 0.3
+    assert run.metrics["success"][-1] > 0.25

@@ -35,7 +35,7 @@ class Estimate:
     """The share of logged actions that the policy would take too. The lower it is, the more is extrapolation."""
 
 
-def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimate:
+def fitted_q_evaluation(data: Transitions, policy: Policy, turn_limit: float, seed: int) -> Estimate:
     require(data.terminal.any(), "no dialogue of the logs has a known outcome, so there is nothing to estimate from")
     scores = policy(data.features)
     chosen, next_actions = scores.argmax(axis=1), torch.from_numpy(policy(data.next_features).argmax(axis=1))
@@ -65,10 +65,13 @@ def fitted_q_evaluation(data: Transitions, policy: Policy, seed: int) -> Estimat
     network = fit_values(data, pools, (3, scores.shape[1]), loss, _SCHEDULE, seed)
     opening = at_actions(network.values(data.features[starts]), torch.from_numpy(chosen[starts]).expand(_MEMBERS, -1))
     by_dialogue = torch.cat([opening[..., :1].sigmoid(), opening[..., 1:] * scales], dim=2).numpy()
+    # Where the logs never show what the policy does, values can grow without end.
+    most_turns = max(turn_limit + 2, 2 * np.bincount(data.dialogue).max())
+    by_dialogue[..., 2] = by_dialogue[..., 2].clip(0, most_turns)
     by_member = (by_dialogue * copies[..., None]).mean(axis=1)
     by_member[:, 1] += per_success * by_member[:, 0] + per_ending + per_action * by_member[:, 2] / 2
     means, margins = by_member.mean(axis=0), critical_t(_MEMBERS - 1) * by_member.std(axis=0, ddof=1)
-    low, high = np.maximum(means - margins, [0, -np.inf, 0]), np.minimum(means + margins, [1, np.inf, np.inf])
+    low, high = np.maximum(means - margins, [0, -np.inf, 0]), np.minimum(means + margins, [1, np.inf, most_turns])
     return Estimate(
         dialogues=len(starts),
         success=float(means[0]),
