@@ -39,15 +39,13 @@ def _question(task: Task, slot: int) -> int:
 @inner
 def _misheard(task: Task, state: State, doubtful: int, buffers: Buffers) -> int:
     """The first doubtful slot that empties the search, taking what the user has just said first."""
-    filled, culprit = state[FILLED], NOTHING
-    state[FILLED] &= state[SURE]
+    trusted, culprit = state[FILLED] & state[SURE], NOTHING
     while doubtful and culprit == NOTHING:
         slot = lowest_bit(doubtful & state[USER_INFORMS] or doubtful)
         doubtful &= ~bit(slot)
-        state[FILLED] |= bit(slot)
-        if system.list_matching_rows(task, state, buffers) == 0:
+        trusted |= bit(slot)
+        if system.count_matches(task, state, trusted, buffers) == 0:
             culprit = slot
-    state[FILLED] = filled
     return culprit
 
 
