@@ -9,7 +9,7 @@ from conftest import ROOT
 
 import auditor
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -24,13 +24,13 @@ def test_every_command_and_function_is_documented():
 
 
 def test_every_page_is_listed_and_every_link_leads_somewhere():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in PAGES[0].read_text()] == []
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/audit.md", "docs/simulator.md", "docs/offline.md", "docs/preferences.md"]
+    "page", ["README.md", "docs/audit.md", "docs/research/simulator.md", "docs/offline.md", "docs/preferences.md"]
 )
 def test_the_commands_and_python_of_a_page_run(page, cli):
     shutil.copytree(ROOT / "examples/logs", "examples/logs")
