@@ -13,6 +13,7 @@ from auditor.experiences.treatments import TreatmentSettings
 from auditor.learning.agents.acer_settings import AcerSettings
 from auditor.learning.agents.dqn_settings import DqnSettings
 from auditor.learning.agents.mask_settings import TamSettings
+from auditor.learning.agents.planner_settings import PlannerSettings
 from auditor.learning.agents.slotwise_settings import SlotwiseSettings
 from auditor.learning.offline_settings import OfflineSettings
 from auditor.simulation.simulator import View
@@ -22,6 +23,7 @@ LEARNERS = {
     "dqn": "auditor.learning.agents.dqn:Dqn",
     "acer": "auditor.learning.agents.acer:Acer",
     "slotwise": "auditor.learning.agents.slotwise:Slotwise",
+    "planner": "auditor.learning.agents.planner:Planner",
 }
 MASKS = {
     "trainable": "auditor.learning.agents.trainable_mask:TrainableMask",
@@ -47,6 +49,7 @@ class TrainingConfig(Settings):
     treatment: str | None = None
 
     slotwise: SlotwiseSettings = SlotwiseSettings()
+    planner: PlannerSettings = PlannerSettings()
     dqn: DqnSettings = DqnSettings()
     offline: OfflineSettings | None = Field(None, description="Set in a run that learned from logs.")
     acer: AcerSettings = AcerSettings()

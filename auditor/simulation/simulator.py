@@ -20,7 +20,7 @@ Policy = Callable[[Floats], Floats]
 """Features [dialogue, feature] in, scores [dialogue, action] out. The highest score is taken."""
 
 
-View = Literal["published", "detailed"]
+View = Literal["published", "detailed", "prospective"]
 """Which features a policy sees: those of the papers' platforms, or ones that also remember and consult the table."""
 
 

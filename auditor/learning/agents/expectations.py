@@ -26,6 +26,8 @@ class Expectations(Stateful):
         super().__init__()
         self._structure, self._names = describer.structure, [self.prefix + subject for subject in describer.subjects]
         self._wished, self._unknown = map(describer.groups.index, ("wished", "unknown"))
+        self._groups = describer.groups
+        self._asks = np.ones(len(self._names), np.float32)
         self._shares, self._dialogues = np.ones(len(self._names), np.float32), 0
 
     @staticmethod
@@ -36,6 +38,8 @@ class Expectations(Stateful):
         places = self._structure.places[:, self._wished]
         self._dialogues += 1
         self._shares += (np.where(places == NOTHING, 0, last_features[places]) - self._shares) / self._dialogues
+        places = self._structure.places[:, self._groups.index("requested")]
+        self._asks += (np.where(places == NOTHING, 0, last_features[places]) - self._asks) / self._dialogues
 
     def weights(self) -> dict[str, Floats]:
         return dict(zip(self._names, self._shares[:, None], strict=True))
@@ -51,3 +55,8 @@ class Expectations(Stateful):
 
     def rescale(self) -> None:
         self._structure.scales[:, self._unknown] = np.round(_LEVELS * np.sqrt(self._shares.clip(0, 1))) / _LEVELS
+        if "unsaid_wish" in self._groups:
+            # A slot is either wished for or asked for, so each chance is given that the other has not shown.
+            r = lambda x: np.round(16 * x) / 16
+            for g, v in (("unsaid_wish", self._shares), ("unsaid_clash", self._shares), ("unsaid_request", self._asks)):
+                self._structure.scales[:, self._groups.index(g)] = r(v)

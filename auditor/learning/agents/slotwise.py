@@ -40,7 +40,7 @@ class Slotwise(Learner):
         self._random = np.random.default_rng(config.seed)
         self._describer = describer = Describer(problem.features, problem.actions)
         inputs, capacity = describer.context_size + describer.option_size, settings.replay_capacity
-        self.learning = Ensemble(inputs, settings, self._random)
+        self.learning = Ensemble(inputs, (settings.first_units, settings.second_units), settings.networks, self._random)
         self.network = frozen_copy(self.learning)
         self.optimiser = Adam(self.learning, settings.learning_rate)
         self._novelty = Exploration(describer)
@@ -64,7 +64,7 @@ class Slotwise(Learner):
         options = self._describer.describe(features)
         with torch.inference_mode():
             logits = self.learning.option_logits(options).numpy()
-        states = np.arange(len(features)).repeat(np.diff(options.starts))
+        states = options.states
         scores = sigmoid(logits[(self._explorer + states) % len(logits), np.arange(len(states))])
         scores += self._settings.novelty * self._novelty.of(options)
         if (at_random := self._random.random(len(features)) < self._settings.epsilon).any():

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Float64s, Floats, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Float64s, Floats, Int64s, inner, kernel
 
 NOTHING = -1
+_SUMMED = "unsaid_"
+"""Once scaled by its chance, a feature of such a group adds up to the number of things that are still unsaid."""
 _PART = re.compile(r"(\w+)(?:\((.*?)\))?(?: \+ |$)", re.DOTALL)
 
 
@@ -23,6 +25,8 @@ class Structure(NamedTuple):
     """[subject, group]: the feature, or NOTHING."""
     scales: Floats
     """[subject, group]: what that feature is multiplied by."""
+    summed: Flags
+    """[group]: whether the context has its sum over subjects, in place of its maximum."""
     starts: Int64s
     """Action a has the `parts` from `starts[a]` to `starts[a + 1]`."""
     parts: Int64s
@@ -42,6 +46,15 @@ class Options(NamedTuple):
     of_actions: Int64s
     """[state, action]"""
 
+    @property
+    def states(self) -> Int64s:
+        """[option]"""
+        return np.arange(len(self.contexts)).repeat(np.diff(self.starts))
+
+    def of(self, actions: Int64s) -> Int64s:
+        """The option of each state's action."""
+        return np.asarray(self.of_actions[np.arange(len(actions)), actions])
+
 
 class Describer:
     def __init__(self, features: list[str], actions: list[str]) -> None:
@@ -60,6 +73,7 @@ class Describer:
             plain=np.setdiff1d(np.arange(len(features)), places),
             places=places,
             scales=np.ones(places.shape, np.float32),
+            summed=np.array([group.startswith(_SUMMED) for group in self.groups], np.bool_),
             starts=np.cumsum([0, *map(len, parsed)]),
             parts=np.array(
                 [(acts.index(act), subjects.index(of) if of else NOTHING) for parts in parsed for act, of in parts]
@@ -99,7 +113,8 @@ def _read(structure: Structure, features: Floats, subjects: Floats, keys: Float6
             if value != 0:
                 value = subjects[subject, group] = min(value, 1) * structure.scales[subject, group]
                 key += value * structure.group_keys[group]
-                context[plain + group] = max(context[plain + group], value)
+                pooled = context[plain + group]
+                context[plain + group] = pooled + value if structure.summed[group] else max(pooled, value)
         keys[subject] = key
 
 

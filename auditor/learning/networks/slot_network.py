@@ -4,17 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from auditor.learning.agents.slotwise_settings import SlotwiseSettings
 from auditor.learning.networks.layers import Dense
 from auditor.learning.networks.slot_inputs import Options
 
 
 class Ensemble(nn.Module):
-    def __init__(self, inputs: int, settings: SlotwiseSettings, random: np.random.Generator) -> None:
+    def __init__(self, inputs: int, units: tuple[int, int], networks: int, random: np.random.Generator) -> None:
         super().__init__()
-        self.first = Dense(inputs, settings.first_units, random, settings.networks)
-        self.second = Dense(settings.first_units, settings.second_units, random, settings.networks)
-        self.output = Dense(settings.second_units, 1, random, settings.networks)
+        self.first = Dense(inputs, units[0], random, networks)
+        self.second = Dense(*units, random, networks)
+        self.output = Dense(units[1], 1, random, networks)
         # LeCun's scale. From smaller weights the networks would start too much alike to explore.
         for weights in self.parameters():
             weights.detach().mul_(3**0.5)
@@ -29,7 +28,7 @@ class Ensemble(nn.Module):
             [options.contexts.shape[1], options.rows.shape[1]], dim=1
         )
         contexts, rows = (torch.from_numpy(own).expand(len(of_context), -1, -1) for own in options[:2])
-        states = torch.from_numpy(np.arange(len(options.contexts)).repeat(np.diff(options.starts)))
+        states = torch.from_numpy(options.states)
         shared = torch.baddbmm(self.first.bias.unsqueeze(1), contexts, of_context)
         return self._from_first(shared.index_select(1, states).baddbmm_(rows, of_option))
 

@@ -2,7 +2,7 @@
 
 from auditor.core.kernels import Floats, Int64s, bit, flag_bits, inner, kernel
 from auditor.simulation.slot_filling import layout, system
-from auditor.simulation.slot_filling.layout import COLUMN, FILLED, NOTHING, TRACKED, Buffers, Task, at, word
+from auditor.simulation.slot_filling.layout import COLUMN, FILLED, NOTHING, Buffers, Task
 from auditor.simulation.state import MATCHES, TURN, State, States, bits_of
 
 _OF_SLOTS = (
@@ -18,15 +18,6 @@ _ROWS_LOOKED_AT = 5000
 
 def detail_names(slots: list[str]) -> list[str]:
     return [*(f"{group}:{slot}" for group in _OF_SLOTS for slot in slots), *_OF_THE_DIALOGUE]
-
-
-@inner
-def _holding(task: Task, state: State, which: int) -> int:
-    """The slots whose value is that word."""
-    slots = 0
-    for slot in range(len(task.slots)):
-        slots |= bit(slot) if state[at(task, TRACKED, slot)] == word(slot, which) else 0
-    return slots
 
 
 @inner
@@ -55,7 +46,7 @@ def _in_the_table(task: Task, state: State, buffers: Buffers) -> tuple[int, int]
 @inner
 def _detail(task: Task, state: State, buffers: Buffers, features: Floats) -> None:
     filled, theirs, requested = state[FILLED], state[layout.THEIRS], state[layout.REQUESTED]
-    dont_care, unconfirmed = _holding(task, state, layout.DONT_CARE), theirs & ~state[layout.CONFIRMED]
+    dont_care, unconfirmed = system.holding(task, state, layout.DONT_CARE), theirs & ~state[layout.CONFIRMED]
     searched, valued = _in_the_table(task, state, buffers)
     booking, start = bit(task.booking_slot), 0
     for members in (
@@ -76,7 +67,7 @@ def _detail(task: Task, state: State, buffers: Buffers, features: Floats) -> Non
         state[layout.ASKED_BACK],
         searched,
         valued,
-        _holding(task, state, layout.NO_MATCH),
+        system.holding(task, state, layout.NO_MATCH),
         _blocking(task, state, buffers),
         booking,
         bit(task.completion_slot),

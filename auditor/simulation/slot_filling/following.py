@@ -173,7 +173,7 @@ class SlotFillingFollower(SlotFillingSimulator, Follower):
         return np.asarray(states[:, GOAL] == NOTHING)
 
     def _follow(self, log: LogArrays, first: int, end: int, states: States) -> None:
-        follow(self.task.arrays, log, first, end, states, self._buffers)
+        follow(self.task.arrays, log, first, end, states, self.buffers)
 
     def _take_estimated_turns(self, states: States, rows: Int64s, actions: Int64s) -> None:
-        _take_estimated_turns(self.task.arrays, states, rows, actions, self._buffers)
+        _take_estimated_turns(self.task.arrays, states, rows, actions, self.buffers)

@@ -44,6 +44,15 @@ def begin(task: Task, state: State) -> None:
 
 
 @inner
+def holding(task: Task, state: State, which: int) -> int:
+    """The slots whose value is that word."""
+    slots = 0
+    for slot in range(len(task.slots)):
+        slots |= bit(slot) if state[at(task, TRACKED, slot)] == word(slot, which) else 0
+    return slots
+
+
+@inner
 def gather_terms(task: Task, state: State, slots: int, which_term: int, buffers: Buffers) -> int:
     count = 0
     for slot in bits_of(slots):
