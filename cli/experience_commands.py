@@ -21,11 +21,7 @@ MaybeOut = Annotated[Path | None, Option(help="Write the result here, as Parquet
 
 
 def cut_lines(count: int) -> list[str]:
-    return (
-        [f"Cut {counted(count, 'dialogue')} at a turn that is not an action; what followed is left out."]
-        if count
-        else []
-    )
+    return ["The last system turns are no actions, so the mask says nothing of them."] if count else []
 
 
 @commands.command()
@@ -62,7 +58,7 @@ def experiences(
         plain(f"Wrote {total} from {counted(built.dialogues, 'dialogue')} to {out}."),
         "Kinds: " + ", ".join(f"{count:,} {kind}" for kind, count in built.kinds.items()) + ".",
         "Replies: " + ", ".join(f"{count:,} {basis}" for basis, count in built.bases.items()) + ".",
-        *cut_lines(built.cut_dialogues),
+        *map(plain, built.uptake.lines()),
     ]
     finish(as_json, asdict(built), lambda: "\n".join(lines))
 
@@ -130,10 +126,10 @@ def risk(
     rows = [(row["dialogue_id"], row["turn"], row["matches"], f"{row['risk']:.2f}") for row in rises.to_dicts()]
     finish(
         as_json,
-        values | {"cut_dialogues": found.cut_dialogues, "sharpest_rises": rises.to_dicts()},
+        values | {"uptake": asdict(found.uptake), "sharpest_rises": rises.to_dicts()},
         lambda: Group(
             f"AUROC for failure at mid-dialogue: risk {ours}, zero matches {rules} ({found.dialogues:,} held out).",
-            *cut_lines(found.cut_dialogues),
+            *map(plain, found.uptake.lines()),
             "",
             table(["Sharpest rises with matches left", ">Turn", ">Matches", ">Risk"], rows),
         ),
@@ -163,13 +159,11 @@ def repairs(
         for cause in sorted(checked["cause"].unique())
     }
     rows = [(cause, *(f"{count:,}" for count in counts.values())) for cause, counts in by_cause.items()]
-    cut = checked.filter("cut")["dialogue_id"].n_unique()
     finish(
         as_json,
-        {"findings": checked.height, "verdicts": totals, "by_cause": by_cause, "cut_dialogues": cut},
+        {"findings": checked.height, "verdicts": totals, "by_cause": by_cause},
         lambda: Group(
             f"{totals['repairable']:,} of {counted(checked.height, 'finding')} could still have ended in success.",
-            *cut_lines(cut),
             "",
             table(["Cause", *(f">{verdict.capitalize()}" for verdict in verdicts)], rows),
         ),

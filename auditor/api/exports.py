@@ -12,19 +12,18 @@ import numpy as np
 import polars as pl
 
 from auditor.api.audits import detect
-from auditor.core import progress
 from auditor.core.errors import blaming, require
 from auditor.core.folders import PathLike, require_writable, require_writable_file, write_file, writing
-from auditor.core.frames import looked_up
 from auditor.core.redaction import Redaction
 from auditor.core.scratch import Scratch
 from auditor.domain.choosing import Tables
 from auditor.domain.domain import DomainLike
-from auditor.experiences.logged import BASES, Origins, with_rescues
-from auditor.experiences.rescues import RESCUES, Chooser
-from auditor.experiences.scripts import Scripted
+from auditor.experiences.logged import BASES
+from auditor.experiences.rescues import Chooser
 from auditor.experiences.source import LogSource
-from auditor.experiences.transitions import KINDS, Experiences, RescueSettings
+from auditor.experiences.tabulating import experience_frames
+from auditor.experiences.transitions import KINDS
+from auditor.experiences.uptake import Uptake
 from auditor.learning.runs.run import Run, load_run
 from auditor.logs.discovery import LogsLike
 from auditor.logs.portions import open_portions
@@ -33,7 +32,6 @@ from auditor.reports.pairs.gathering import REASONS, PairNotes, chat_pairs, has_
 from auditor.reports.pairs.styles import Style
 from auditor.reports.pairs.toolbox import read_definitions
 from auditor.reports.preferences import preference_pairs, why_no_pairs
-from auditor.simulation.following import Follower
 from auditor.simulation.play import best_actions
 from auditor.simulation.simulator import Policy, View
 
@@ -47,13 +45,12 @@ def open_source(
     db: PathLike | None,
     domain: DomainLike | None,
     reading: ReadOptions | None,
-    skip_unmapped: bool,
     *,
     for_training: bool = False,
     view: View = "published",
 ) -> Iterator[LogSource]:
     with Scratch() as scratch:
-        yield LogSource(open_portions(logs, db, domain, reading, scratch)[0], skip_unmapped, for_training, view)
+        yield LogSource(*open_portions(logs, db, domain, reading, scratch), reading, for_training, view)
 
 
 def domain_for(run: Run | None, db: PathLike | None, domain: DomainLike | None) -> DomainLike | None:
@@ -65,9 +62,9 @@ def domain_for(run: Run | None, db: PathLike | None, domain: DomainLike | None) 
 class ExperienceTable:
     folder: Path
     dialogues: int
-    cut_dialogues: int
     kinds: dict[str, int]
     bases: dict[str, int]
+    uptake: Uptake
 
     def scan(self) -> pl.LazyFrame:
         return pl.concat(pl.scan_parquet(file, glob=False) for file in sorted(self.folder.glob("*.parquet")))
@@ -87,63 +84,40 @@ def build_experiences(
 ) -> ExperienceTable:
     """Write the logs' original, warning and rescue transitions (DDR, section 3.3) as Parquet files in `out`.
 
-    Rescues are by information gain or, given a `policy`, by self-resimulation.
+    Rescues are by information gain or, given a `policy`, by self-resimulation. A turn that is no action is stepped
+    over, with or without `skip_unmapped`.
     """
     require(seed >= 0, f"seed must be at least 0, not {seed}")
     require_writable(out, "experiences", overwrite)
     run = None if policy is None else load_run(policy)
     counts, view = Counter[str](), run.config.view if run else "published"
     with (
-        open_source(logs, db, domain_for(run, db, domain), reading, skip_unmapped, view=view) as source,
+        open_source(logs, db, domain_for(run, db, domain), reading, view=view) as source,
         writing(out, "experiences", overwrite) as folder,
         blaming(out, pl.exceptions.PolarsError),
         ThreadPoolExecutor(1) as writer,
     ):
-        choose = _greedy(run.agent_for(source.simulator).policy if run else np.zeros_like)
-        make_rescue = RESCUES["self_resimulation" if run else "information_gain"]
+        choose = _greedy(run.agent_for(source.simulator).policy) if run else None
         written: Future[None] = writer.submit(lambda: None)
-        for number, (scripted, steps) in enumerate(source.steps(seed)):
-            rescue = make_rescue(scripted.simulator, choose)
-            frame = _frame(scripted, *with_rescues(scripted, steps, rescue, RescueSettings()))
+        for number, frame in enumerate(experience_frames(source, seed, choose)):
             for column in ("kind", "basis"):
                 counts.update(dict(frame[column].value_counts().rows()))
             written.result()
             written = writer.submit(
                 frame.write_parquet, folder / f"{number:05}.parquet", compression="lz4", statistics=False
             )
-            progress.report("Building experiences", counts["observed"], source.size.actions)
         written.result()
         for table in ("actions", "features"):
             (folder / f"{table}.txt").write_text(
                 "".join(f"{name}\n" for name in getattr(source.simulator, table)), encoding="utf-8"
             )
     kinds, bases = ({name: counts[name] for name in names} for names in (KINDS, BASES))
-    return ExperienceTable(Path(out), source.size.dialogues, source.size.cut_dialogues, kinds, bases)
+    return ExperienceTable(Path(out), source.size.dialogues, kinds, bases, source.uptake)
 
 
 def _greedy(policy: Policy) -> Chooser:
     """What a mask rules out still comes before what has failed."""
     return lambda features, banned: best_actions(np.nan_to_num(policy(features)), banned)
-
-
-def _frame(scripted: Scripted[Follower], experiences: Experiences, origins: Origins) -> pl.DataFrame:
-    order = np.lexsort((origins.turn, origins.dialogue))
-    experiences = experiences.at(order)
-    return pl.DataFrame(
-        {
-            "dialogue_id": scripted.dialogues["dialogue_id"].gather(origins.dialogue[order]),
-            "turn": origins.turn[order].astype(np.int32),
-            "kind": looked_up(KINDS, experiences.kind),
-            "basis": looked_up(BASES, origins.basis[order]),
-            "action": looked_up(scripted.simulator.actions, experiences.action),
-            "action_index": experiences.action.astype(np.int32),
-            "reward": experiences.reward,
-            "terminal": experiences.terminal,
-            "truncated": origins.truncated[order] & ~experiences.terminal,
-            "features": experiences.features,
-            "next_features": experiences.next_features,
-        }
-    )
 
 
 class PairCount(int):

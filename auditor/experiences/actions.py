@@ -1,8 +1,7 @@
-"""Which of a domain's actions each logged system turn is."""
+"""What logged acts mean, whatever a log calls them, and a turn without its values."""
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
@@ -13,14 +12,40 @@ from auditor.domain.domain import Domain
 from auditor.domain.domain_config import SlotFilling
 from auditor.domain.multi_config import MultiDomain
 
-FAREWELLS = ("thanks", "bye", "goodbye", "closing", "thank", "thankyou")
-_SLOTLESS = {
-    **{text.key(act): act for act in ("confirm_question", "confirm_answer", "deny")},
-    **dict.fromkeys(FAREWELLS, "thanks"),
+_NAMES = {
+    "inform": "inform",
+    "request": "request",
+    "offer": "offer recommend suggest propose",
+    "nooffer": "nooffer nomatch noresult noresults notfound nothingfound canthelp",
+    "relax": "relax",
+    "giveup": "giveup",
+    "book": "book booking",
+    "booked": "booked offerbooked notifysuccess",
+    "nobook": "nobook notifyfailure",
+    "reqmore": "reqmore",
+    "bye": "thanks bye goodbye closing thank thankyou",
+    "affirm": "affirm accept yes",
+    "deny": "deny negate refuse reject no requestalts reqalts",
+    "confirm_question": "confirmquestion",
+    "confirm_answer": "confirmanswer",
 }
-_BOOKING_ACTS = ("book", "booking")
+_MEANINGS = {name: meaning for meaning, names in _NAMES.items() for name in names.split()}
+BOOKINGS = frozenset(["book", "booked", "nobook"])
+BETWEEN_ACTS = " + "
 _BETWEEN_PARTS, _SEPARATOR = "\x1e", "\x1f"
 _MOST_NAMED = 8
+
+
+def meaning_of(act: str | None, domain: Domain | None = None) -> str | None:
+    """None for an act of an unknown name. The domain's own names come first."""
+    key, config = text.key(act or ""), domain and domain.config.simulation
+    own = config.logged_acts if isinstance(config, MultiDomain) else {}
+    return next((meant for logged, meant in own.items() if text.key(logged) == key), _MEANINGS.get(key))
+
+
+def meanings(acts: pl.Series, domain: Domain) -> pl.Series:
+    known = {act: meaning_of(act, domain) for act in acts.unique().drop_nulls()}
+    return acts.replace_strict(known, default=None, return_dtype=pl.String).alias("meaning")
 
 
 class Utterance(NamedTuple):
@@ -35,6 +60,14 @@ class Utterance(NamedTuple):
         act, informs, requests = shape.split(_BETWEEN_PARTS, 2)
         return Utterance(act, *(list(filter(None, slots.split(_SEPARATOR))) for slots in (informs, requests)))
 
+    @property
+    def meanings(self) -> set[str]:
+        return set(filter(None, map(meaning_of, self.act.split(BETWEEN_ACTS))))
+
+    @property
+    def is_single(self) -> bool:
+        return BETWEEN_ACTS not in self.act and len(self.informs) + len(self.requests) <= 1
+
     def __str__(self) -> str:
         slots = [*self.informs, *(f"{slot}?" for slot in self.requests)]
         return f"{self.act}({', '.join(slots)})" if slots else self.act or "(no act)"
@@ -47,6 +80,13 @@ def shapes(turns: pl.DataFrame) -> pl.Series:
     return turns.select(pl.concat_str([part.fill_null("") for part in parts], separator=_BETWEEN_PARTS)).to_series()
 
 
+def counted_shapes(turns: pl.DataFrame) -> Counter[str]:
+    found = Counter[str]()
+    for shape, count in shapes(turns).value_counts().sort(pl.all()).rows():
+        found[str(Utterance.of(shape))] += count
+    return found
+
+
 def slot_filling_config(domain: Domain) -> SlotFilling:
     config = domain.config.simulation
     require(
@@ -57,62 +97,17 @@ def slot_filling_config(domain: Domain) -> SlotFilling:
     return config
 
 
-def action_of(said: Utterance, config: SlotFilling) -> tuple[str, str | None] | None:
-    """The act and slot; None for a turn that does several things, or nothing that a policy could choose."""
-    act, completion = text.key(said.act), text.key(config.completion_slot)
-    if act in (*_BOOKING_ACTS, completion) or completion in map(text.key, said.informs):
-        return "inform", config.completion_slot
-    if len(said.informs) + len(said.requests) == 1:
-        return ("inform", said.informs[0]) if said.informs else ("request", said.requests[0])
-    if said.informs or said.requests:
-        return None
-    if act == "inform" and config.quirks.silent:
-        return "inform", config.quirks.silent[0]
-    return (_SLOTLESS[act], None) if act in _SLOTLESS else None
+def listed(counts: Iterable[tuple[str, int]], most: int = _MOST_NAMED) -> str:
+    named = [f"{name} ({count:,})" for name, count in counts]
+    return ", ".join(named[:most]) + (" and others" if len(named) > most else "")
 
 
 def unmapped_error(unmapped: Counter[str], domain: Domain) -> InputError:
-    named = [f"{name} ({count:,})" for name, count in unmapped.most_common(_MOST_NAMED)]
-    more = f" and {len(unmapped) - _MOST_NAMED:,} more" if len(unmapped) > _MOST_NAMED else ""
-    advice = "An action asks for one slot, tells one, books or thanks"
+    advice = "An action asks for a slot, tells one, books or thanks"
     if domain.has_flexible_users:
         advice = "An action is request(slot), relax(slot), offer or give_up"
     elif isinstance(domain.config.simulation, MultiDomain):
         advice = "Say what those acts are under simulation.logged_acts in domain.toml"
     return InputError(
-        f"the logs have system turns that are not actions of {domain.name}: {', '.join(named)}{more}. {advice}; "
-        "--skip-unmapped learns from each dialogue up to its first other turn"
+        f"the logs have system turns that are not actions of {domain.name}: {listed(unmapped.most_common())}. {advice}"
     )
-
-
-def with_logged_actions(domain: Domain, logs: Iterable[pl.DataFrame]) -> Domain:
-    """A domain without goals says nothing of its actions, so they are those that the logs' turns take."""
-    config = slot_filling_config(domain)
-    if domain.goals or config.slots is not None:
-        return domain
-    slots: dict[str, str] = {}
-    chosen: dict[str, dict[str, None]] = {"request": {}, "inform": {}}
-
-    def named(slot: str) -> str:
-        known = domain.table().slot(slot)
-        return slots.setdefault(text.key(slot), known.name if known else slot)
-
-    for turns in logs:
-        for speaker, shape in turns.select("speaker", shape=shapes(turns)).unique().sort(pl.all()).rows():
-            said = Utterance.of(shape)
-            act, slot = action_of(said, config) or (None, None)
-            if speaker == "user":
-                list(map(named, said.informs + said.requests))
-            elif act and slot:
-                chosen[act][named(slot)] = None
-        list(map(named, turns["state"].explode().struct.field("slot").drop_nulls().unique().sort()))
-    require(
-        any(chosen.values()), "the logs have no system turn that asks for a slot or tells one, so no actions to learn"
-    )
-    list(map(named, [config.booking_slot, config.completion_slot]))
-    learned = {
-        "slots": sorted(slots.values()),
-        "requests": sorted(chosen["request"]) if config.requests is None else config.requests,
-        "informs": sorted(chosen["inform"]) if config.informs is None else config.informs,
-    }
-    return replace(domain, config=domain.config.model_copy(update={"simulation": config.model_copy(update=learned)}))

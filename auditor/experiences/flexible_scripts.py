@@ -7,38 +7,46 @@ import polars as pl
 
 from auditor.core.errors import InputError, require
 from auditor.core.frames import numbered, offsets
-from auditor.core.kernels import Int32s
+from auditor.core.kernels import Flags, Int32s
 from auditor.domain import text
 from auditor.domain.domain import Domain
 from auditor.domain.domain_config import FlexibleGoal
 from auditor.domain.matcher import SearchSlot
-from auditor.experiences.actions import FAREWELLS, Utterance, shapes
-from auditor.experiences.scripts import UNMAPPED, Scripted, distinct_values, given_items, mapped_part
+from auditor.experiences.actions import BOOKINGS, Utterance, counted_shapes, shapes
+from auditor.experiences.row_names import name_slot
+from auditor.experiences.scripts import Scripted, distinct_goals, distinct_values, given_items, speaking
+from auditor.experiences.utterances import BY_USER, one_row_each
 from auditor.simulation.flexible import layout
 from auditor.simulation.flexible.following import FlexibleFollower, FlexibleLog
 from auditor.simulation.flexible.recorder import FIRM_KIND, FLEXIBLE_KIND
 from auditor.simulation.flexible.task import FlexibleTask
+from auditor.simulation.following import UNMAPPED
 from auditor.simulation.state import NOTHING
 
-_WITHOUT_SLOTS = {"offer": layout.OFFER, "recommend": layout.OFFER, "giveup": layout.GIVE_UP}
-_USER_ACTS = {
-    **dict.fromkeys(["affirm", "accept", "yes"], layout.AFFIRM),
-    **dict.fromkeys(["deny", "negate", "refuse", "reject", "no"], layout.DENY),
-}
-"""By key. Any other informs."""
+_NO_OFFER, _TELLS, _PLEASANTRY = range(UNMAPPED - 3, UNMAPPED)
+"""Turns whose action depends on the dialogue: "nothing fits" with no slot, a word about a row, and a farewell."""
 
 
 def flexible_script_of(
     domain: Domain, slots: list[SearchSlot], dialogues: pl.DataFrame, turns: pl.DataFrame
 ) -> Scripted[FlexibleFollower]:
     """Its dialogues' `success` says whether they were resolved, since that is what a policy is to achieve."""
-    farewells = [act for act in turns["act"].drop_nulls().unique() if text.key(act) in FAREWELLS]
-    turns = turns.filter(~((pl.col("speaker") == "system") & pl.col("act").is_in(farewells)).fill_null(False))
+    turns = one_row_each(turns)
     codes, distinct = numbered(shapes(turns))
     utterances = [Utterance.of(shape) for shape in distinct]
-    actions = [_action_number(said, domain, slots) for said in utterances]
-    usable, action, unmapped = mapped_part(dialogues, turns, codes, utterances, actions)
-    turns, codes = turns.filter(usable.kept), codes[usable.kept]
+    actions = np.array([_action_number(said, domain, slots) for said in utterances], np.int32)
+    action = np.where((turns["speaker"] == "user").to_numpy(), NOTHING, actions[codes]).astype(np.int32)
+    user_act = np.array(list(map(_user_act, utterances)), np.int32)[codes]
+    exact = (action > UNMAPPED) & np.array([said.is_single for said in utterances], np.bool_)[codes]
+    exact = (exact | np.array([said.act == "offer" for said in utterances], np.bool_)[codes]) & ~turns[
+        "guessed"
+    ].to_numpy()
+    is_idle = (action == _PLEASANTRY) | _are_answers(turns, action, user_act, domain)
+    idle, turns = counted_shapes(turns.filter(is_idle)), turns.filter(~is_idle)
+    action, user_act, exact = action[~is_idle], user_act[~is_idle], exact[~is_idle]
+    unnamed = action == _NO_OFFER
+    action[unnamed], action[action == _TELLS] = layout.GIVE_UP, layout.OFFER
+    dialogues, firsts = speaking(dialogues, turns["dialogue"])
 
     whole, items, sizes = given_items(turns)
     slot_codes, names = numbered(items.struct.field("slot"))
@@ -48,46 +56,82 @@ def flexible_script_of(
         raise InputError(f"the logs search by {name}, which is not among simulation.constraints in {domain.name}")
     entry_slots[~by_user] = NOTHING
     entry_codes, logged = distinct_values(entry_slots, items.struct.field("value"))
-    goal_numbers, goals = _goals(usable.dialogues["goal"], domain, slots)
+    goal_numbers, goals = _goals(dialogues["goal"], domain, slots)
     task = FlexibleTask(domain, slots, goals, logged)
     # A null clears its slot, and a slot's own number is its don't-care.
     values = np.where(entry_codes == NOTHING, entry_slots, np.append(task.logged, np.int32(NOTHING))[entry_codes])
     log = FlexibleLog(
-        firsts=usable.firsts,
+        firsts=firsts,
         goal=goal_numbers,
         action=action,
-        user_act=np.array([_USER_ACTS.get(text.key(said.act), layout.INFORM) for said in utterances], np.int32)[codes],
+        unnamed=unnamed,
+        user_act=user_act,
         whole=whole,
         starts=offsets(values != NOTHING)[offsets(sizes)],
         values=values[values != NOTHING],
     )
-    turn, reward, last = turns["turn"].to_numpy(), turns["reward"].to_numpy(), usable.firsts[1:] - 1
+    turn, reward, last = turns["turn"].to_numpy(), turns["reward"].to_numpy(), firsts[1:] - 1
     rightly = pl.Series((action[last] == layout.GIVE_UP) & (reward[last] > 0))
-    dialogues = usable.dialogues.with_columns(success=pl.col("success") | rightly)
-    follower = FlexibleFollower(domain, 0.0, task, most_offers=int(np.diff(usable.firsts).max(initial=0)) // 2 + 1)
-    return Scripted(follower, log, dialogues, turn, reward, usable.cut, unmapped)
+    dialogues = dialogues.with_columns(success=pl.col("success") | rightly)
+    follower = FlexibleFollower(domain, 0.0, task, most_offers=int(np.diff(firsts).max(initial=0)) // 2 + 1)
+    return Scripted(
+        follower, log, dialogues, turn, reward, exact, counted_shapes(turns.filter(action == UNMAPPED)), idle
+    )
 
 
 def _slot_number(name: str | None, domain: Domain, slots: list[SearchSlot]) -> int:
-    """NOTHING for one that narrows no search, and UNMAPPED for one that does, but is not among `slots`."""
+    """NOTHING for one that narrows no search, and UNMAPPED for one that can be asked for, but is not among `slots`."""
     slot = domain.table().slot(name or "")
     if slot in slots:
         return slots.index(slot)
-    return UNMAPPED if slot in domain.table().questions else NOTHING
+    return UNMAPPED if slot in domain.table().questions and slot and slot.askable else NOTHING
 
 
 def _action_number(said: Utterance, domain: Domain, slots: list[SearchSlot]) -> int:
-    act = text.key(said.act)
-    if act in _WITHOUT_SLOTS:
-        return _WITHOUT_SLOTS[act]
-    named = {_slot_number(name, domain, slots) for name in said.informs + said.requests}
-    if len(named) != 1 or min(named) < 0 or (said.informs and act != "relax"):
-        return UNMAPPED
-    return (layout.RELAX if act == "relax" else layout.REQUEST) + 2 * named.pop()
+    """Of the weightiest thing that the turn does."""
+    meant = said.meanings
+    asked, told = ([_slot_number(name, domain, slots) for name in own] for own in (said.requests, said.informs))
+    asked = [slot for slot in asked + told * ("relax" in meant) if slot >= 0]
+    if "giveup" in meant:
+        return layout.GIVE_UP
+    if meant & {"relax", "nooffer"}:
+        return layout.action_about(layout.RELAX, asked[0]) if len(asked) == 1 else _NO_OFFER
+    if "offer" in meant:
+        return layout.OFFER
+    columns = [slot for slot in map(domain.table().slot, said.informs) if slot and slot.column]
+    tells = meant & BOOKINGS or any(slot not in slots or not slot.askable for slot in columns)
+    if tells and not (asked and name_slot(domain.table()) not in columns):
+        return _TELLS
+    if asked:
+        return layout.action_about(layout.REQUEST, asked[0])
+    return _PLEASANTRY if meant and meant <= {"bye", "reqmore"} else UNMAPPED
 
 
-def _goal(items: list[dict[str, str]] | None) -> FlexibleGoal:
-    wishes = [item for item in items or () if item["kind"] in (FIRM_KIND, FLEXIBLE_KIND)]
+def _user_act(said: Utterance) -> int:
+    return layout.DENY if "deny" in said.meanings else layout.AFFIRM if "affirm" in said.meanings else layout.INFORM
+
+
+def _are_answers(turns: pl.DataFrame, action: Int32s, user_act: Int32s, domain: Domain) -> Flags:
+    """To tell of a row is to offer it. But with the same wishes, more about the same row comes after the decision."""
+    if not (action == _TELLS).any():
+        return np.zeros(len(action), np.bool_)
+    state = pl.when(BY_USER & (pl.col("effect") == "replace")).then(pl.col("state").hash()).forward_fill()
+    informs = BY_USER & (pl.col("effect") != "replace") & (pl.col("inform").list.len() > 0)
+    moves_on = state.ne_missing(state.shift()) | informs.fill_null(False) | pl.Series(user_act == layout.DENY)
+    key, item = text.key(name_slot(domain.table()).name), pl.element().struct
+    spellings = [
+        name for name in turns["inform"].explode().struct.field("slot").unique() if text.key(name or "") == key
+    ]
+    name = pl.col("inform").list.eval(item.field("value").filter(item.field("slot").is_in(spellings))).list.first()
+    found = turns.select("dialogue", wishes=moves_on.cum_sum(), name=name.str.to_lowercase()).with_row_index()
+    found = found.filter(np.isin(action, [_TELLS, layout.OFFER]))
+    found = found.with_columns(pl.col("name").forward_fill().over("dialogue", "wishes"))
+    again = found.filter(~pl.struct("dialogue", "wishes", "name").is_first_distinct())["index"].to_numpy()
+    return np.asarray(np.isin(np.arange(len(action)), again) & (action == _TELLS))
+
+
+def _goal(items: list[dict[str, str]]) -> FlexibleGoal:
+    wishes = [item for item in items if item["kind"] in (FIRM_KIND, FLEXIBLE_KIND)]
     flexible = [item["slot"] for item in wishes if item["kind"] == FLEXIBLE_KIND]
     constraints = {item["slot"]: item["value"] for item in wishes}
     return FlexibleGoal.parse({"constraints": constraints, "flexible": flexible}, "goal")
@@ -95,10 +139,10 @@ def _goal(items: list[dict[str, str]] | None) -> FlexibleGoal:
 
 def _goals(logged: pl.Series, domain: Domain, slots: list[SearchSlot]) -> tuple[Int32s, list[FlexibleGoal]]:
     """Each dialogue's place among the distinct goals. One that the simulator couldn't play counts as unknown."""
-    _, firsts, codes = np.unique(logged.hash().to_numpy(), return_index=True, return_inverse=True)
-    numbers, table = np.full(len(firsts), NOTHING, np.int32), domain.table()
+    codes, distinct = distinct_goals(logged)
+    numbers, table = np.full(len(distinct), NOTHING, np.int32), domain.table()
     goals: list[FlexibleGoal] = []
-    for code, items in enumerate(logged.gather(firsts).to_list()):
+    for code, items in enumerate(distinct):
         with suppress(InputError):
             goal = _goal(items)
             for name, value in goal.constraints.items():

@@ -8,7 +8,9 @@ import polars as pl
 from auditor.domain.domain import Domain
 from auditor.domain.flexible_config import FlexibleUsers
 from auditor.domain.holding_out import held_out_wishes, wish_set
-from auditor.domain.multi_config import MultiDomain, full_name
+from auditor.domain.multi_config import MultiDomain
+from auditor.experiences.glossary import Glossary
+from auditor.experiences.scripts import distinct_goals
 from auditor.simulation.multi_domain.task import is_held_out
 
 _Wishes = frozenset[tuple[str, str | None]]
@@ -28,18 +30,17 @@ def without_held_out(domain: Domain, dialogues: pl.DataFrame) -> pl.DataFrame:
         is_held = _of_flexible_users(domain, config)
     else:
         return dialogues
-    _, firsts, codes = np.unique(dialogues["goal"].hash().to_numpy(), return_index=True, return_inverse=True)
-    kept = [not is_held(items or []) for items in dialogues["goal"].gather(firsts).to_list()]
-    return dialogues.filter(np.array(kept, np.bool_)[codes])
+    codes, goals = distinct_goals(dialogues["goal"])
+    return dialogues.filter(~np.array(list(map(is_held, goals)), np.bool_)[codes])
 
 
 def _of_several_domains(domain: Domain, config: MultiDomain) -> _Test:
     """A logged goal is a held-out one if it ends with the same wishes and requests."""
     held_out = {_wishes(goal.constraints, goal.requests) for goal in domain.goals if is_held_out(goal, config.held_out)}
-    slots = {full_name(name, slot) for name, service in config.domains.items() for slot in service.slots}
+    glossary = Glossary(domain, config)
 
     def is_held(items: list[dict[str, str]]) -> bool:
-        named = [(name, item) for item in items if (name := full_name(item["domain"], item["slot"])) in slots]
+        named = [(name, item) for item in items if (name := glossary.full_name(item["domain"], item["slot"]))]
         constraints = {name: item["value"] for name, item in named if item["kind"] in ("constraint", "booking")}
         return _wishes(constraints, (name for name, item in named if item["kind"] == "request")) in held_out
 

@@ -1,7 +1,6 @@
 """Experiences from logged dialogues, by the same rules and with the same features as online."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +19,12 @@ from auditor.experiences.transitions import (
     with_warnings,
 )
 from auditor.simulation.following import Follower
+from auditor.simulation.simulator import HasPlannedZeros
 from auditor.simulation.state import MATCHES, NOTHING, States
 
 BASES = ("observed", "simulated", "estimated")
 """Where a transition's reply comes from: the log, the simulated user with the logged goal, or the dialogue's rest."""
 OBSERVED, SIMULATED, ESTIMATED = range(len(BASES))
-_CHUNK_ROWS = 40_000
 
 
 class Origins(NamedTuple):
@@ -38,7 +37,7 @@ class Origins(NamedTuple):
     truncated: Flags
     """The log ends here, with its outcome unknown."""
     learnable: Flags
-    """False where it was cut off before the reply, so that the next features are those of no real state."""
+    """False where the log ends before the reply, so that the next features are those of no real state."""
 
 
 class LoggedActions(NamedTuple):
@@ -48,18 +47,27 @@ class LoggedActions(NamedTuple):
     origins: Origins
     states: States
     before: Int64s
-    """Each action's row of `states`; the next row holds what followed."""
+    """Each action's row of `states`, which has one before each system turn and one at each dialogue's end.
+
+    The next row holds the reply. The next features are those before the next action, past any turns that are none.
+    """
     success: Flags
     dialogues: range
     """Their rows of `Scripted.dialogues`. Some may have no action."""
 
 
 def logged_steps(scripted: Scripted[Follower], seed: int) -> Iterator[LoggedActions]:
-    """A few thousand dialogues at a time, since features take a hundred times the room of the log."""
-    firsts = scripted.script.firsts
-    bounds = np.unique([*np.searchsorted(firsts, np.arange(0, firsts[-1], _CHUNK_ROWS)), len(firsts) - 1])
-    for first, end in pairwise(bounds):
-        yield _steps(scripted, int(first), int(end), seed)
+    return (_steps(scripted, first, end, seed) for first, end in scripted.chunks())
+
+
+def last_actions(scripted: Scripted[Follower]) -> tuple[Int64s, Flags]:
+    """Of each dialogue that has an action: its row of `dialogues`, and whether the user replies to the last."""
+    action, firsts = scripted.script.action, scripted.script.firsts
+    rows = np.flatnonzero(action >= 0)
+    dialogue = np.searchsorted(firsts, rows, side="right") - 1
+    last = np.diff(dialogue, append=-1) != 0
+    replies = np.append(0, np.cumsum(action == NOTHING))
+    return dialogue[last], replies[firsts[dialogue[last] + 1]] > replies[rows[last]]
 
 
 def _steps(scripted: Scripted[Follower], first: int, end: int, seed: int) -> LoggedActions:
@@ -67,18 +75,19 @@ def _steps(scripted: Scripted[Follower], first: int, end: int, seed: int) -> Log
     states = scripted.followed(first, end, seed, "logs")
     features = simulator.observe(states, np.arange(len(states)))
     start, stop = script.firsts[first], script.firsts[end]
-    rows = start + np.flatnonzero(script.action[start:stop] != NOTHING)
+    said = np.append(0, np.cumsum(script.action[start:stop] != NOTHING))
+    rows = start + np.flatnonzero(script.action[start:stop] >= 0)
     dialogue = np.searchsorted(script.firsts, rows, side="right") - 1
-    before = np.arange(len(rows)) + dialogue - first
     last = np.diff(dialogue, append=-1) != 0
     until = np.where(last, script.firsts[dialogue + 1], np.roll(rows, -1))
+    before, after = (said[own - start] + dialogue - first for own in (rows, until))
 
     # An action earns what the log gives for it and for the reply; if that is nothing, the domain's reward.
     given = scripted.reward[start:stop]
     sums, counts = (np.concatenate([[0], np.cumsum(part)]) for part in (np.nan_to_num(given), ~np.isnan(given)))
     logged, is_logged = sums[until - start] - sums[rows - start], counts[until - start] > counts[rows - start]
     outcome = scripted.dialogues["success"].gather(dialogue)
-    terminal = last & ~scripted.cut[dialogue] & outcome.is_not_null().to_numpy()
+    terminal = last & outcome.is_not_null().to_numpy()
     success = terminal & outcome.fill_null(False).to_numpy()
     domains = np.select([success, terminal], [2 * simulator.failure_penalty, -simulator.failure_penalty], -1)
     reward = np.where(is_logged, logged, domains).astype(np.float32)
@@ -86,9 +95,10 @@ def _steps(scripted: Scripted[Follower], first: int, end: int, seed: int) -> Log
     kind, action = np.full(len(rows), ORIGINAL), script.action[rows].astype(np.int64)
     truncated = last & ~terminal
     turn = scripted.turn[rows].astype(np.int64)
-    origins = Origins(dialogue, turn, np.full(len(rows), OBSERVED), truncated, ~truncated | (until > rows + 1))
+    has_reply = until - rows > after - before
+    origins = Origins(dialogue, turn, np.full(len(rows), OBSERVED), truncated, ~truncated | has_reply)
     return LoggedActions(
-        Experiences(kind, features[before], action, reward, features[before + 1], terminal),
+        Experiences(kind, features[before], action, reward, features[after], terminal),
         origins,
         states,
         before,
@@ -103,6 +113,9 @@ def with_rescues(
     """Turn each fall to zero into a warning, and add what the rescue would have done from the last safe state."""
     simulator, (logged, origins, states, before, *_) = scripted.simulator, steps
     fell = (states[before, MATCHES] > 0) & (states[before + 1, MATCHES] == 0)
+    if isinstance(simulator, HasPlannedZeros):
+        # A person drops their own values at once, so the log's next state may have rows again.
+        fell = simulator.agent_caused_fall(states[before + 1])
     fell[fell] = is_of_kind(simulator, states[before[fell] + 1], settings.falls)
     falls = np.flatnonzero(fell)
     earlier = np.arange(len(falls)) - np.searchsorted(origins.dialogue[falls], origins.dialogue[falls])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -58,10 +58,10 @@ class WishReader:
             for (_, name, calls), rows in groupby(turns.iter_rows(named=True), itemgetter("number", "domain", "calls")):
                 binding = (plan.bindings.searches if calls else plan.bindings.states).get(name)
                 if binding and binding.table:
-                    searches = [search for search in self._searches(rows, binding) if search.wishes or not calls]
+                    searches = [search for search in self.searches(rows, binding) if search.wishes or not calls]
                     yield from _related(searches) if calls else [searches]
 
-    def _searches(self, rows: Iterator[dict[str, Any]], binding: Binding) -> Iterator[Search]:
+    def searches(self, rows: Iterable[dict[str, Any]], binding: Binding) -> Iterator[Search]:
         wishes: dict[str, str] = {}
         for row in rows:
             updates = row["effect"] == "update"

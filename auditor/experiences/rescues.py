@@ -10,7 +10,7 @@ Chooser = Callable[[Floats, Flags], Int64s]
 """The agent's own choice for each row of features, outside the banned actions."""
 
 
-def information_gain(simulator: Simulator, choose: Chooser) -> Rescue:
+def information_gain(simulator: Simulator, choose: Chooser | None = None) -> Rescue:
     """DDR-IG (section 3.2.1): ask what narrows the search most."""
     return lambda setback: simulator.gain_actions(setback.states, setback.rows, setback.banned)
 

@@ -1,81 +1,56 @@
 """Stored dialogues as the numbers that a simulator's tracker can follow: what each kind of simulator does alike."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
 
 from auditor.core.frames import flattened, numbered, offsets
 from auditor.core.kernels import Flags, Float64s, Int32s, Int64s
-from auditor.experiences.actions import Utterance
 from auditor.simulation.following import Follower, LogArrays
 from auditor.simulation.state import NOTHING, States
 
-UNMAPPED = -2
 _Follower = TypeVar("_Follower", bound=Follower, covariant=True)
+_CHUNK_ROWS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
 class Scripted(Generic[_Follower]):
-    """Dialogues in which a user speaks, each from the user's first turn up to any turn that is not an action."""
+    """Dialogues in which a user speaks, each from the user's first turn."""
 
     simulator: _Follower
     script: LogArrays
     dialogues: pl.DataFrame
     turn: Int32s
-    """By utterance, as is `reward`, which is NaN where the log has none."""
+    """By utterance, as are the next two."""
     reward: Float64s
-    cut: Flags
-    """By dialogue: it went on with a turn that is not an action."""
+    """NaN where the log has none."""
+    exact: Flags
+    """The system did its action and no more, and the log says so itself."""
     unmapped: Counter[str]
+    """The system's turns that are no action, by what they say. The script has them as UNMAPPED."""
+    idle: Counter[str] = field(default_factory=Counter)
+    """Those that decide nothing, such as small talk. The script lacks them."""
 
     def followed(self, first: int, end: int, seed: int, stream: str) -> States:
         return self.simulator.followed(self.script, first, end, seed, stream)
 
-
-def _so_far(flags: Flags, owner: Int64s) -> Flags:
-    """Whether each row, or an earlier one of the same dialogue, has the flag. `owner` gives the dialogues, in order."""
-    return np.asarray(np.maximum.accumulate(np.where(flags, owner, -1)) == owner)
-
-
-class Usable(NamedTuple):
-    """By row, `unmapped` and `kept`; the rest are of the dialogues that keep any."""
-
-    unmapped: Flags
-    kept: Flags
-    dialogues: pl.DataFrame
-    firsts: Int64s
-    cut: Flags
+    def chunks(self) -> Iterator[tuple[int, int]]:
+        """A few thousand dialogues at a time, since features take a hundred times the room of the log."""
+        firsts = self.script.firsts
+        bounds = np.unique([*np.searchsorted(firsts, np.arange(0, firsts[-1], _CHUNK_ROWS)), len(firsts) - 1])
+        return pairwise(bounds.tolist())
 
 
-def usable_part(dialogues: pl.DataFrame, turns: pl.DataFrame, opens: Flags, no_action: Flags) -> Usable:
-    """From the user's first turn up to an utterance with a row of `no_action`. `opens` marks each one's first row."""
-    owner = np.searchsorted(dialogues["dialogue"].to_numpy(), turns["dialogue"].to_numpy())
-    # A greeting before the user has spoken is no decision.
-    begun = _so_far((turns["speaker"] == "user").to_numpy(), owner)
-    unmapped, utterance = begun & no_action, np.cumsum(opens)
-    kept = begun & ~_so_far(np.isin(utterance, utterance[unmapped]), owner)
-    lengths, cuts = (np.bincount(owner[rows], minlength=dialogues.height) for rows in (kept & opens, unmapped))
-    spoken = lengths > 0
-    return Usable(unmapped, kept, dialogues.filter(spoken), offsets(lengths[spoken]), cuts[spoken] > 0)
-
-
-def mapped_part(
-    dialogues: pl.DataFrame, turns: pl.DataFrame, codes: Int32s, utterances: list[Utterance], actions: list[int]
-) -> tuple[Usable, Int32s, Counter[str]]:
-    """For logs with a row for each utterance, `codes` giving its place in `utterances` and `actions`.
-
-    Also returns the action of each kept row, and a count of the utterances that were UNMAPPED.
-    """
-    by_user, by_system = ((turns["speaker"] == speaker).to_numpy() for speaker in ("user", "system"))
-    action = np.select([by_user, by_system], [NOTHING, np.array(actions, np.int32)[codes]], UNMAPPED)
-    usable = usable_part(dialogues, turns, np.ones_like(by_user), action == UNMAPPED)
-    names = Counter[str]()
-    for code, count in zip(*np.unique(codes[usable.unmapped], return_counts=True), strict=True):
-        names[str(utterances[code])] += int(count)
-    return usable, action[usable.kept].astype(np.int32), names
+def speaking(dialogues: pl.DataFrame, owners: pl.Series) -> tuple[pl.DataFrame, Int64s]:
+    """The dialogues that have an utterance, and where each one's begin. `owners` has each utterance's dialogue."""
+    places = np.searchsorted(dialogues["dialogue"].to_numpy(), owners.to_numpy())
+    lengths = np.bincount(places, minlength=dialogues.height)
+    return dialogues.filter(lengths > 0), offsets(lengths[lengths > 0])
 
 
 def given_items(turns: pl.DataFrame) -> tuple[Flags, pl.Series, Int32s]:
@@ -92,3 +67,9 @@ def distinct_values(slots: Int32s, spellings: pl.Series) -> tuple[Int32s, list[t
     places = np.full(len(slots), NOTHING, np.int32)
     keys, places[known] = np.unique(slots[known] * np.int64(size) + codes[known], return_inverse=True)
     return places, list(zip((keys // size).tolist(), distinct.gather(keys % size), strict=True))
+
+
+def distinct_goals(logged: pl.Series) -> tuple[Int64s, list[list[dict[str, str]]]]:
+    """Each dialogue's place among the distinct goals, and the items of those."""
+    _, firsts, codes = np.unique(logged.hash().to_numpy(), return_index=True, return_inverse=True)
+    return codes, [items or [] for items in logged.gather(firsts).to_list()]

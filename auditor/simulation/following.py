@@ -10,6 +10,9 @@ from auditor.core.kernels import Flags, Floats, Int32s, Int64s, inner
 from auditor.simulation.simulator import Simulator
 from auditor.simulation.state import NOTHING, RANDOM, State, States, blank_states, copy_fields
 
+UNMAPPED = -2
+"""In place of an action, for a system turn that is none. The tracker takes in what it says, and its clock stands."""
+
 
 class LogArrays(Protocol):
     """Logged dialogues as numbers. Dialogue d has the utterances from `firsts[d]` to `firsts[d + 1]`."""
@@ -37,7 +40,7 @@ class Follower(Simulator):
     """The action that ends a dialogue."""
 
     def followed(self, log: LogArrays, first: int, end: int, seed: int, stream: str) -> States:
-        """For each of the dialogues `first` to `end`, the state before each system action, and the one at its end."""
+        """For each of the dialogues `first` to `end`, the state before each system turn, and the one at its end."""
         actions = log.action[log.firsts[first] : log.firsts[end]]
         count = int(np.count_nonzero(actions != NOTHING)) + end - first
         states = blank_states(self._width, seed, stream, int(log.firsts[first]), count)

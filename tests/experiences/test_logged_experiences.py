@@ -48,7 +48,7 @@ def test_a_followed_log_has_the_states_that_were_played(domain, view, tmp_path):
     play(simulator, watching, simulator.start(3, "simulation", 0, 300))
     rows, features, states, actions = map(np.concatenate, zip(*seen, strict=True))
     order = np.argsort(rows, kind="stable")
-    with open_source(tmp_path / "logs", None, None, None, False, view=view) as source:
+    with open_source(tmp_path / "logs", None, None, None, view=view) as source:
         ((scripted, steps),) = source.steps(seed=0)
     assert (steps.experiences.features == features[order]).all()
     assert (steps.experiences.action == actions[order]).all()
@@ -137,7 +137,7 @@ def test_each_repair_that_is_found_works(domain, tmp_path):
     checked = auditor.check_repairs(tmp_path / "logs")
     assert set(checked["verdict"]) == {"repairable", "no repair found"}
     assert set(checked.filter(cause="impossible_goal")["verdict"]) <= {"no repair found"}
-    with open_source(tmp_path / "logs", None, None, None, False) as source:
+    with open_source(tmp_path / "logs", None, None, None) as source:
         ((scripted, steps),) = source.steps(seed=0)
     ids = scripted.dialogues["dialogue_id"].gather(steps.origins.dialogue).to_numpy()
     for finding in checked.filter(verdict="repairable").to_dicts():

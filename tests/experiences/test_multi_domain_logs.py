@@ -40,7 +40,7 @@ def test_following_simulated_logs_gives_back_what_the_policy_saw_and_did(request
     played = play(simulator, actor, simulator.start(0, "simulation", 0, 300))
     rows, *columns = map(np.concatenate, zip(*seen, strict=True))
     features, fell, actions = (column[np.argsort(rows, kind="stable")] for column in columns)
-    with open_source(tmp_path / "logs", None, None, None, False, view=view) as source:
+    with open_source(tmp_path / "logs", None, None, None, view=view) as source:
         ((scripted, steps),) = source.steps(0)
     assert (steps.experiences.action == actions).all()
     assert (steps.experiences.features == features).all()
@@ -128,7 +128,7 @@ def test_training_leaves_out_the_dialogues_of_held_out_goals(samples, multiwoz):
     with zipfile.ZipFile(corpus) as archive:
         names = np.array(list(json.loads(archive.read("val.json"))))
     held_out = make_simulator(multiwoz).task.held_out[: len(names)]
-    with open_source(corpus, None, multiwoz, None, False, for_training=True) as source:
+    with open_source(corpus, None, multiwoz, None, for_training=True) as source:
         learned = {name for scripted in source.shards() for name in scripted.dialogues["dialogue_id"]}
     assert learned == set(names[~held_out])
 

@@ -7,6 +7,7 @@ from conftest import ROOT
 
 import auditor
 from auditor import InputError
+from auditor.experiences.uptake import Uptake
 from auditor.learning.estimates import agreement, risk
 from auditor.learning.estimates.agreement import Agreements, Comparison, Decisions
 from auditor.learning.estimates.strata import strata
@@ -27,7 +28,7 @@ def test_dialogues_stand_in_for_those_like_them():
     # Half of the states are hard, and the policy fails there; but the logs take its action in only a tenth of them.
     hard, place = np.arange(2000) >= 1000, np.arange(2000) % 10
     agrees = np.where(hard, place == 0, place > 0)
-    found = estimate(one_step(hard, agrees, agrees != hard), 30, 0)
+    found = estimate(one_step(hard, agrees, agrees != hard), 30, Uptake())
     assert (found.success, found.reward, found.turns) == pytest.approx((0.5, 15, 2))
     assert (found.followed_dialogues, found.unsupported) == (1000, 0)
     # Kish's size is 2000² / (900 * (10/9)² + 100 * 10²) = 360, and the standard error 0.5 / √360.
@@ -36,11 +37,11 @@ def test_dialogues_stand_in_for_those_like_them():
 
 def test_what_the_logs_never_show_may_have_any_outcome():
     hard = np.arange(10_000) < 2000
-    found = estimate(one_step(hard, ~hard, np.arange(10_000) % 2 == 0), 30, 0)
+    found = estimate(one_step(hard, ~hard, np.arange(10_000) % 2 == 0), 30, Uptake())
     assert found.unsupported == pytest.approx(0.2)
     assert found.success_interval == pytest.approx((0.39, 0.61), abs=0.002)
     with pytest.raises(InputError, match="anywhere from 9% to 91%"):
-        estimate(one_step(hard, hard, np.arange(10_000) % 2 == 0), 30, 0)
+        estimate(one_step(hard, hard, np.arange(10_000) % 2 == 0), 30, Uptake())
 
 
 def test_strata_split_by_what_matters_and_not_by_chance():

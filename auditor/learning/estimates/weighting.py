@@ -13,6 +13,7 @@ import numpy as np
 from auditor.core.errors import require
 from auditor.core.intervals import rate
 from auditor.core.kernels import Flags, Float64s, Int64s
+from auditor.experiences.uptake import Uptake
 from auditor.learning.estimates.agreement import Comparison, Decisions
 from auditor.learning.estimates.strata import strata
 
@@ -40,13 +41,17 @@ class Estimate:
     unsupported: float
     """The share of the policy's dialogues whose outcome the logs don't show."""
     cut_dialogues: int
-    """Of all the logs: those read only up to a turn that is not an action."""
+    """Those compared only up to a turn that is no action, does more than one, or was read from words."""
+    uptake: Uptake
+    """Of all the logs."""
 
 
-def estimate(compared: Comparison, turn_limit: float, cut_dialogues: int) -> Estimate:
+def estimate(compared: Comparison, turn_limit: float, uptake: Uptake) -> Estimate:
     logged, decisions = compared
     ended = ~np.isnan(logged.success)
-    require(ended.any(), "no dialogue of the logs has a known outcome, so there is nothing to estimate from")
+    cut_dialogues = int(logged.cut.sum())
+    booked = " (a booking is too weak a sign of success; give --outcomes)" * bool(uptake.outcomes["booking"])
+    require(ended.any(), f"no dialogue of the logs has a known outcome{booked}, so there is nothing to estimate from")
     groups = strata(decisions.clues, decisions.agrees) * (decisions.chosen.max() + 1) + decisions.chosen
     stayed = ended & (logged.agreeing == logged.actions)
     followed = stayed & ~logged.cut
@@ -67,7 +72,7 @@ def estimate(compared: Comparison, turn_limit: float, cut_dialogues: int) -> Est
 
     success, (low, high) = measure(logged.success, stayed, 0, 1)
     agreement = float(logged.agreeing.sum() / max(logged.actions.sum(), 1))
-    cuts = f" ({cut_dialogues:,} were cut at a turn that is not an action)" if cut_dialogues else ""
+    cuts = f" ({cut_dialogues:,} have a turn that is not just one action)" if cut_dialogues else ""
     require(
         followed.any() and (high - low <= _WIDEST or agreement >= _OWN_AGREEMENT),
         f"these logs can't support an estimate: they leave success anywhere from {low:.0%} to {high:.0%}. The policy "
@@ -90,6 +95,7 @@ def estimate(compared: Comparison, turn_limit: float, cut_dialogues: int) -> Est
         followed_dialogues=int(followed.sum()),
         unsupported=float(if_leaving @ ~followed),
         cut_dialogues=cut_dialogues,
+        uptake=uptake,
     )
 
 

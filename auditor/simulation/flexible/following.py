@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel
+from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel, lowest_bit
 from auditor.simulation.flexible import layout, tracker, user
 from auditor.simulation.flexible.layout import (
     GOAL,
@@ -25,7 +25,7 @@ from auditor.simulation.flexible.layout import (
     is_wish,
 )
 from auditor.simulation.flexible.simulator import FlexibleSimulator
-from auditor.simulation.following import Follower, carry_on
+from auditor.simulation.following import UNMAPPED, Follower, carry_on
 from auditor.simulation.state import NOTHING, ONGOING, OUTCOME, UTTERANCES, State, States, bits_of
 
 
@@ -37,12 +37,38 @@ class FlexibleLog(NamedTuple):
     """By dialogue; NOTHING if unknown."""
     action: Int32s
     """By row; NOTHING on the user's."""
+    unnamed: Flags
+    """The system says that nothing fits, but not what to give up. Following fills in its action."""
     user_act: Int32s
     whole: Flags
     """The row gives the whole state, rather than informs."""
     starts: Int64s
     values: Int32s
     """Row r has those from `starts[r]` to `starts[r + 1]`."""
+
+
+@inner
+def _changed(task: Stock, log: FlexibleLog, row: int, state: State) -> int:
+    """The wishes that the user's row changes or drops."""
+    given = changed = 0
+    for value in log.values[log.starts[row] : log.starts[row + 1]]:
+        given |= bit(task.slot_of[value])
+        changed |= 0 if value == state[at(task, TRACKED, task.slot_of[value])] else bit(task.slot_of[value])
+    return int(state[layout.WISHED] & (changed | ~given if log.whole[row] else changed))
+
+
+@inner
+def _way_out(task: Stock, log: FlexibleLog, row: int, end: int, state: State) -> int:
+    """A no-offer asks to relax the wish that the user then changes, or else the widest. Last of all, it gives up."""
+    slots, goes_on = 0, False
+    for later in range(row + 1, end):
+        goes_on |= log.action[later] >= 0
+        slots = _changed(task, log, later, state) if not (slots or goes_on) and log.action[later] == NOTHING else slots
+    if not slots and goes_on:
+        slots = state[layout.WISHED]
+    widest = slots & bit(state[layout.WIDEST]) if state[layout.WIDEST] != NOTHING else 0
+    slots = widest or slots & state[layout.BLOCKING] or slots
+    return layout.action_about(layout.RELAX, lowest_bit(slots)) if slots else layout.GIVE_UP
 
 
 @inner
@@ -59,6 +85,8 @@ def _hear(task: Stock, log: FlexibleLog, row: int, state: State, room: Room) -> 
     for slot in bits_of(cleared):
         state[at(task, USER_SAID, slot)] = slot
     state[USER_ACT], state[USER_INFORMS] = log.user_act[row], said | cleared
+    if relaxes and state[USER_ACT] == layout.INFORM and _changed(task, log, row, state) & bit(state[SUBJECT]):
+        state[USER_ACT] = layout.AFFIRM
     tracker.hear(task, state, room)
     state[UTTERANCES] += state[UTTERANCES] % 2 == 0
     state[layout.STATED] |= said | cleared
@@ -93,10 +121,13 @@ def _follow(task: Stock, log: FlexibleLog, first: int, end: int, states: States,
         for row in range(log.firsts[dialogue], log.firsts[dialogue + 1]):
             if log.action[row] == NOTHING:
                 _hear(task, log, row, state, room)
-            else:
-                place += 1
-                state = states[place]
-                carry_on(states[place - 1], state)
+                continue
+            place += 1
+            state = states[place]
+            carry_on(states[place - 1], state)
+            if log.unnamed[row]:
+                log.action[row] = _way_out(task, log, row, log.firsts[dialogue + 1], state)
+            if log.action[row] != UNMAPPED:
                 tracker.speak(task, state, log.action[row], room)
         place += 1
 

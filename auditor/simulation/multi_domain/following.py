@@ -7,7 +7,7 @@ from the user's last word on each slot.
 from typing import NamedTuple
 
 from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel
-from auditor.simulation.following import Follower, carry_on
+from auditor.simulation.following import UNMAPPED, Follower, carry_on
 from auditor.simulation.multi_domain import system, tracker
 from auditor.simulation.multi_domain.layout import (
     ACTIVE,
@@ -17,6 +17,8 @@ from auditor.simulation.multi_domain.layout import (
     BOOKED,
     CONSTRAINTS,
     COUNT,
+    ENTRY,
+    FELL,
     NO_BOOK,
     NOTHING,
     OFFERED,
@@ -24,6 +26,8 @@ from auditor.simulation.multi_domain.layout import (
     OPENED,
     PENDING,
     SLOTS,
+    SYSTEM_ASSUMES,
+    SYSTEM_DOMAIN,
     TOLD,
     TRACKED,
     USER_BOOKS,
@@ -41,7 +45,7 @@ from auditor.simulation.multi_domain.layout import (
 )
 from auditor.simulation.multi_domain.policies import NONE_BANNED, nearest_action
 from auditor.simulation.multi_domain.simulator import MultiDomainSimulator
-from auditor.simulation.state import TURN, UTTERANCES, State, States, bits_of
+from auditor.simulation.state import MATCHES, TURN, UTTERANCES, State, States, bits_of
 
 CONFIRMS = 1 << len(ACTS)
 """Among a logged turn's acts: its booking went through, whatever details the log's user acts have missed."""
@@ -56,6 +60,8 @@ class LogArrays(NamedTuple):
     firsts: Int64s
     action: Int32s
     """By utterance; NOTHING on the user's. `follow` fills in the others."""
+    exact: Flags
+    """By utterance. `follow` clears it where the system did more than its action."""
     parts: Int64s
     domain: Int32s
     """By row; NOTHING if it names none, and so concerns the active one."""
@@ -67,6 +73,11 @@ class LogArrays(NamedTuple):
     starts: Int64s
     slots: Int32s
     values: Int32s
+    named: Int32s
+    """By row: the name that the system gave an entry, or NOTHING."""
+    bearer_starts: Int64s
+    bearers: Int32s
+    """The entries of name n are those from `bearer_starts[n]` to `bearer_starts[n + 1]`."""
 
 
 @inner
@@ -91,7 +102,9 @@ def _take_state(task: Task, state: State, domain: int, given: int, buffers: Buff
     constraints, offered, booked = task.domains[domain, CONSTRAINTS], state[OFFERED], state[BOOKED]
     state[ASSUMED] &= ~given
     for attempt in range(2):
-        state[ASSUMED] &= ~constraints if attempt and state[of(task, COUNT, domain)] == 0 else -1
+        if attempt and state[of(task, COUNT, domain)] == 0 and state[ASSUMED] & constraints:
+            state[ASSUMED] &= ~constraints
+            state[FELL] |= state[SYSTEM_DOMAIN] == domain
         slots = given | constraints & ~state[ASSUMED]
         for slot in bits_of(slots & ~given):
             state[at(task, USER_SAID, slot)] = NOTHING
@@ -111,7 +124,9 @@ def _move(script: LogArrays, utterance: int, state: State) -> Move:
     active, rows = int(state[ACTIVE]), range(script.parts[utterance], script.parts[utterance + 1])
     domain = NOTHING
     for row in rows:
-        if script.domain[row] != NOTHING and (domain == NOTHING or script.domain[row] == active):
+        meaning = script.meanings[script.shape[row], script.domain[row]]
+        speaks = script.domain[row] != NOTHING and meaning[0] | meaning[1] | meaning[2] != 0
+        if speaks and (domain == NOTHING or script.domain[row] == active):
             domain = script.domain[row]
     domain = active if domain == NOTHING else domain
     acts = informs = requests = 0
@@ -120,6 +135,61 @@ def _move(script: LogArrays, utterance: int, state: State) -> Move:
             meaning = script.meanings[script.shape[row], domain]
             acts, informs, requests = acts | meaning[0], informs | meaning[1], requests | meaning[2]
     return Move(domain, acts, informs, requests)
+
+
+@inner
+def _turn_to_named(task: Task, script: LogArrays, utterance: int, domain: int, state: State, buffers: Buffers) -> bool:
+    """The entry under discussion becomes the one that the system really named, if that one matches."""
+    for row in range(script.parts[utterance], script.parts[utterance + 1]):
+        if script.named[row] != NOTHING and script.domain[row] == domain:
+            entries = script.bearers[
+                script.bearer_starts[script.named[row]] : script.bearer_starts[script.named[row] + 1]
+            ]
+            found = NOTHING
+            for entry in buffers.search.rows[: tracker.list_matching_rows(task, state, domain, buffers)]:
+                for bearer in entries:
+                    if bearer == entry and (found == NOTHING or entry == state[of(task, ENTRY, domain)]):
+                        found = entry
+            if found != NOTHING:
+                state[of(task, ENTRY, domain)] = found
+                return True
+    return False
+
+
+@inner
+def _act(task: Task, script: LogArrays, utterance: int, state: State, none: Flags, buffers: Buffers) -> bool:
+    """The tracker takes in all that the system did in the domain, and the action is the nearest to that.
+
+    Returns whether it narrowed the search by naming an entry.
+    """
+    said, named = _move(script, utterance, state), False
+    move = Move(said.domain, said.acts & ~(NO_BOOK | CONFIRMS), said.informs, said.requests)
+    action = nearest_action(task, move, state[OPEN], none)
+    own = move_of(task, action)
+    is_part = own.acts & ~move.acts | own.informs & ~move.informs | own.requests & ~move.requests == 0
+    script.action[utterance] = action if is_part else UNMAPPED
+    script.exact[utterance] &= own.acts == move.acts and own.informs == move.informs and own.requests == move.requests
+    if is_part:
+        named = _turn_to_named(task, script, utterance, move.domain, state, buffers)
+        system.speak(task, state, move, said.acts & NO_BOOK != 0, buffers)
+        state[UTTERANCES] = 2 * state[TURN] + 1
+    if said.acts & CONFIRMS:
+        state[BOOKED] |= bit(said.domain)
+        state[WANTS_BOOKING] &= ~bit(said.domain)
+    return named and state[SYSTEM_ASSUMES] != 0
+
+
+@inner
+def _end_exchange(task: Task, before: State, state: State, committed: bool, buffers: Buffers) -> None:
+    """A logged state hides a fall that the system's own values made, so `_take_state` has noted it.
+
+    It is the system's if it had just `committed` to an entry, and the user only added to their wishes.
+    """
+    domain, clashed = before[ACTIVE], committed and state[FELL] != 0
+    for slot in bits_of(tracker.given(before) & ~before[ASSUMED] if clashed else 0):
+        clashed &= state[at(task, TRACKED, slot)] == before[at(task, TRACKED, slot)]
+    tracker.end_exchange(task, state, domain, buffers)
+    state[FELL] |= clashed and state[ACTIVE] == domain and state[MATCHES] > 0
 
 
 @inner
@@ -139,32 +209,23 @@ def _note_hindsight(task: Task, states: States, first: int, last: int) -> None:
 
 @kernel
 def follow(task: Task, script: LogArrays, first: int, end: int, states: States, none: Flags, buffers: Buffers) -> None:
-    """Fill blank `states`, for each of the dialogues `first` to `end`: one before each action, and one at its end.
-
-    The tracker takes in all that the system did in the domain, and the action is the nearest to that.
-    """
+    """Fill blank `states`, for each of the dialogues `first` to `end`: one before each turn, and one at its end."""
     place = 0
     for dialogue in range(first, end):
-        opening, state, domain = place, states[place], NOTHING
+        opening, state, committed = place, states[place], False
         tracker.begin(task, state)
         for utterance in range(script.firsts[dialogue], script.firsts[dialogue + 1]):
             if script.action[utterance] == NOTHING:
                 for row in range(script.parts[utterance], script.parts[utterance + 1]):
                     _hear(task, script, row, state, buffers)
                 continue
-            tracker.end_exchange(task, state, domain, buffers)
+            _end_exchange(task, states[max(place - 1, opening)], state, committed, buffers)
             place += 1
             state = states[place]
             carry_on(states[place - 1], state)
-            said, domain = _move(script, utterance, state), state[ACTIVE]
-            move = Move(said.domain, said.acts & ~(NO_BOOK | CONFIRMS), said.informs, said.requests)
-            script.action[utterance] = nearest_action(task, move, state[OPEN], none)
-            system.speak(task, state, move, said.acts & NO_BOOK != 0, buffers)
-            if said.acts & CONFIRMS:
-                state[BOOKED] |= bit(said.domain)
-                state[WANTS_BOOKING] &= ~bit(said.domain)
-            state[UTTERANCES] = 2 * state[TURN] + 1
-        tracker.end_exchange(task, state, domain, buffers)
+            state[FELL] = False
+            committed = _act(task, script, utterance, state, none, buffers)
+        _end_exchange(task, states[max(place - 1, opening)], state, committed, buffers)
         _note_hindsight(task, states, opening, place)
         place += 1
 

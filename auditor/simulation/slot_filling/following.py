@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel
-from auditor.simulation.following import Follower, carry_on
+from auditor.simulation.following import UNMAPPED, Follower, carry_on
 from auditor.simulation.slot_filling import memory, system, user
 from auditor.simulation.slot_filling.layout import (
     ACTION,
+    ANSWERED,
+    ASKED,
     DONT_CARE,
     FILLED,
     GOAL,
@@ -23,7 +25,9 @@ from auditor.simulation.slot_filling.layout import (
     REMEMBERED,
     REQUEST,
     SYSTEM_INFORMS,
+    SYSTEM_SAID,
     THANKS,
+    THEIRS,
     TRACKED,
     USER_ACT,
     USER_INFORMS,
@@ -45,6 +49,8 @@ class LogArrays(NamedTuple):
     """By dialogue; NOTHING if unknown."""
     action: Int32s
     """By row; NOTHING on the user's."""
+    beyond: Flags
+    """A system turn says more than its action."""
     act: Int32s
     requests: Int64s
     whole: Flags
@@ -91,12 +97,30 @@ def _speak(task: Task, state: State, action: int, told: int, buffers: Buffers) -
 
 
 @inner
+def _take_in(task: Task, script: LogArrays, row: int, state: State, buffers: Buffers) -> None:
+    """What a system turn says beyond its action. It is held to those values too."""
+    told = 0
+    for entry in range(script.starts[row], script.starts[row + 1]):
+        slot = script.slots[entry]
+        state[at(task, SYSTEM_SAID, slot)] = script.values[entry]
+        state[THEIRS] &= -1 if script.values[entry] == state[at(task, TRACKED, slot)] else ~bit(slot)
+        told |= bit(slot)
+    system.track(task, state, told, SYSTEM_SAID, buffers)
+    state[ANSWERED] |= told
+    state[OPEN] &= ~told
+    state[ASKED] |= script.requests[row]
+
+
+@inner
 def _act(task: Task, script: LogArrays, row: int, state: State, buffers: Buffers) -> None:
     action, told = script.action[row], NOTHING
     for entry in range(script.starts[row], script.starts[row + 1]):
         if task.actions[action, 0] == INFORM and script.slots[entry] == task.actions[action, 1]:
             told = script.values[entry]
     _speak(task, state, action, told, buffers)
+    # A booking only repeats what it books.
+    if script.beyond[row] and task.actions[action, 1] != task.completion_slot:
+        _take_in(task, script, row, state, buffers)
     if state[GOAL] != NOTHING:
         # The simulated user takes the action in. What they chose to say back is undone: the log has that.
         pending = state[PENDING]
@@ -117,7 +141,7 @@ def _note_hindsight(task: Task, script: LogArrays, first: int, end: int, state: 
 
 @kernel
 def follow(task: Task, script: LogArrays, first: int, end: int, states: States, buffers: Buffers) -> None:
-    """Fill blank `states`, for each of the dialogues `first` to `end`: one before each action, and one at its end."""
+    """Fill blank `states`, for each of the dialogues `first` to `end`: one before each turn, and one at its end."""
     place = 0
     for dialogue in range(first, end):
         state, goal = states[place], script.goal[dialogue]
@@ -134,7 +158,10 @@ def follow(task: Task, script: LogArrays, first: int, end: int, states: States, 
             place += 1
             state = states[place]
             carry_on(states[place - 1], state)
-            _act(task, script, row, state, buffers)
+            if script.action[row] == UNMAPPED:
+                _take_in(task, script, row, state, buffers)
+            else:
+                _act(task, script, row, state, buffers)
         place += 1
 
 
