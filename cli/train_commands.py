@@ -16,7 +16,6 @@ from auditor.logs.read_options import ReadOptions
 
 from . import options
 from .console import finish, plain, working
-from .experience_commands import cut_lines
 from .figures import columns, counted, percent, performance_line
 from .log_flags import reads_logs
 
@@ -171,7 +170,7 @@ def _finish_offline(run: "Run", as_json: bool) -> None:
         f"Learned from {last['logged_dialogues']:,} logged dialogues: {last['original']:,} original, "
         f"{last['warning']:,} warning and {last['rescue']:,} rescue experiences.",
         f"Replies to rescues: {last['estimated']:,} estimated from the log, {last['simulated']:,} by the simulator.",
-        *cut_lines(last["cut_dialogues"]),
+        *map(plain, last.get("logs_report", "").splitlines()),
     ]
     if last["success"] is None:
         lines.append(
@@ -228,8 +227,13 @@ def _estimate_lines(estimate: "Estimate", flexible: bool) -> str:
         f"{estimate.turns:.1f} turns ({turns[0]:.1f} to {turns[1]:.1f}).",
         f"The policy would take {percent(estimate.agreement)} of the logged actions, and all of them in "
         f"{counted(estimate.followed_dialogues, 'dialogue')}.",
-        *cut_lines(estimate.cut_dialogues),
+        *map(plain, estimate.uptake.lines()),
     ]
+    if estimate.cut_dialogues:
+        lines.append(
+            f"In {counted(estimate.cut_dialogues, 'dialogue')} the comparison stops at a turn that is not just one "
+            "action, and the intervals allow for that."
+        )
     if estimate.unsupported:
         lines.append(
             f"The logs don't show how {percent(estimate.unsupported)} of its dialogues would end, so the intervals "

@@ -179,7 +179,7 @@ def train_offline(
     elif out is not None:
         require_writable(out, "run", overwrite)
     offline = config.offline or OfflineSettings()
-    with open_source(logs, None, chosen, reading, skip_unmapped, for_training=True, view=config.view) as source:
+    with open_source(logs, None, chosen, reading, for_training=True, view=config.view) as source:
         inputs = inputs | {"offline": source.digest}
         if earlier:
             Request(agent, settings, inputs).require_same(earlier.folder, earlier.record)
@@ -190,7 +190,7 @@ def train_offline(
         plan = Intention(record=record_of(config, source.simulator, inputs), logs=logged)
         with making(out, overwrite, earlier, plan, source.domain, trained) as run:
             metrics = run.checkpoints.track("metrics", MetricRows()).rows
-            sizes = {"logged_dialogues": source.size.dialogues, "cut_dialogues": source.size.cut_dialogues}
+            sizes = {"logged_dialogues": source.size.dialogues, **source.uptake.metrics()}
             for milestone in learn_offline(source, trained, config, offline, run.checkpoints):
                 measured = dict.fromkeys(field.name for field in fields(Performance))
                 if simulator:
@@ -228,8 +228,6 @@ def evaluate_offline(
     """
     require(seed >= 0, f"seed must be at least 0, not {seed}")
     loaded = load_run(run)
-    with open_source(
-        logs, None, domain_for(loaded, None, domain), reading, skip_unmapped, view=loaded.config.view
-    ) as source:
+    with open_source(logs, None, domain_for(loaded, None, domain), reading, view=loaded.config.view) as source:
         compared = compare(source, loaded.agent_for(source.simulator).policy, seed)
-    return estimate(compared, source.simulator.failure_penalty, source.size.cut_dialogues)
+    return estimate(compared, source.simulator.failure_penalty, source.uptake)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _CONFIG, _DOMAIN, _METRICS, _WEIGHTS = "config.json", "domain", "metrics.parquet", "weights.safetensors"
 _ONLINE_COUNTS = ("epoch", "simulator_turns", "rescues")
-_OFFLINE_COUNTS = ("updates", "logged_dialogues", "cut_dialogues", *KINDS, *BASES)
+_OFFLINE_COUNTS = ("updates", "logged_dialogues", *KINDS, *BASES)
 
 
 class RunRecord(Settings):
