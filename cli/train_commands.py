@@ -45,7 +45,7 @@ def train(
     agent: Annotated[
         str | None,
         Option(
-            help="slotwise (default), ddr-se (default offline), ddr-ig, dqn, her, lcpo, acer, tam; offline: bc.",
+            help="slotwise (default), ddr-se, ddr-ig, dqn; online only: her, lcpo, acer, tam; offline only: bc.",
             metavar="NAME",
         ),
     ] = None,

@@ -18,6 +18,7 @@ from auditor.learning.config import TrainingConfig, resolve_config
 from auditor.learning.estimates.agreement import compare
 from auditor.learning.estimates.weighting import Estimate, estimate
 from auditor.learning.offline import learn_offline
+from auditor.learning.offline_config import continued_config, offline_config
 from auditor.learning.offline_settings import OfflineSettings
 from auditor.learning.online import CurvePoint, evaluate_policy, train_online
 from auditor.learning.parts import Problem
@@ -28,9 +29,6 @@ from auditor.logs.discovery import LogsLike, as_paths
 from auditor.logs.read_options import ReadOptions, passing_over
 from auditor.simulation.kinds import make_simulator
 from auditor.simulation.play import Performance
-
-_RATE_AFTER_OFFLINE = 3e-5
-"""Without the conservative penalty, the first online updates at the usual rate undo what was learned from logs."""
 
 
 def train(
@@ -98,16 +96,10 @@ def train(
 
 
 def _config(agent: str | None, settings: Mapping[str, object], start: Run | None, domain: Domain) -> TrainingConfig:
-    inherited = {}
-    if start:
-        sections = start.config.model_dump(include={"slotwise", "dqn", "acer", "tam"})
-        inherited = {f"{part}.{name}": value for part, values in sections.items() for name, value in values.items()}
-        inherited |= {} if agent else start.config.model_dump(include={"view", "learner", "mask"})
-        if start.config.offline:
-            inherited["dqn.learning_rate"] = _RATE_AFTER_OFFLINE
-        agent = agent or start.config.agent.replace("bc", "dqn")
     require(agent != "bc", "bc: cloning learns from logs; give --offline LOGS")
-    config = resolve_config(agent, inherited | dict(settings), domain)
+    config = (
+        continued_config(start.config, agent, settings, domain) if start else resolve_config(agent, settings, domain)
+    )
     require(config.offline is None, "settings: offline.* needs --offline LOGS")
     return config
 
@@ -129,20 +121,6 @@ def evaluate(
     return evaluate_policy(simulator, loaded.agent_for(simulator).policy, seed, dialogues)
 
 
-OFFLINE_AGENTS = ("ddr-se", "ddr-ig", "dqn", "bc")
-"""The first is the default."""
-# The weight of the conservative penalty was tuned at these values, whichever suit online training.
-_TUNED = {
-    "dqn.reward_scale": 0.1,
-    "dqn.huber_bend": 1.0,
-    "dqn.feature_limit": 1.0,
-    "dqn.count_scale": 1.0,
-    "dqn.initial_value": 0.0,
-    "rescuing.warning_penalty": 1.0,
-    "rescuing.warning_is_terminal": True,
-}
-
-
 def train_offline(
     logs: LogsLike,
     agent: str | None = None,
@@ -158,7 +136,7 @@ def train_offline(
     overwrite: bool = False,
     resume: bool = False,
 ) -> Run:
-    """Learn a policy from `logs` by conservative Q-learning, or by cloning them (`bc`), and save the run.
+    """Learn a policy from `logs` with the default agent, conservative Q-learning or cloning (`bc`), and save the run.
 
     If the domain has goals, the run's metrics hold evaluations against its simulated user, at `noise`. Nothing is
     learned from those. `resume` is as in `train`.
@@ -173,13 +151,16 @@ def train_offline(
     logged = LoggedInput(paths=[path.absolute() for path in as_paths(logs)], reading=whole, skip_unmapped=skip_unmapped)
     inputs = {"db" if db else "domain": chosen.digest} if chosen else {}
     earlier = find_earlier(out, Request(agent, settings, inputs, logged), overwrite) if resume else None
-    config = earlier.config if earlier else _offline_config(agent or OFFLINE_AGENTS[0], settings)
     if earlier:
         chosen, inputs = chosen or earlier.domain, earlier.record.inputs
-    elif out is not None:
-        require_writable(out, "run", overwrite)
-    offline = config.offline or OfflineSettings()
-    with open_source(logs, None, chosen, reading, for_training=True, view=config.view) as source:
+    else:
+        # Bad settings are refused before the logs are read, though only those say which preset applies.
+        offline_config(agent, settings, None)
+        if out is not None:
+            require_writable(out, "run", overwrite)
+    with open_source(logs, None, chosen, reading, for_training=True) as source:
+        config = earlier.config if earlier else offline_config(agent, settings, source.domain)
+        offline, source.simulator = config.offline or OfflineSettings(), source.simulator.viewed(config.view)
         inputs = inputs | {"offline": source.digest}
         if earlier:
             Request(agent, settings, inputs).require_same(earlier.folder, earlier.record)
@@ -199,17 +180,6 @@ def train_offline(
                 metrics.append({"updates": milestone.updates, **sizes, **milestone.experiences, **measured})
                 progress.report("Learning from the logs", milestone.updates, offline.updates)
             return run.finish(pl.DataFrame(metrics))
-
-
-def _offline_config(agent: str, settings: Mapping[str, object]) -> TrainingConfig:
-    require(agent in OFFLINE_AGENTS, f"{agent}: can't learn from logs; choose from {', '.join(OFFLINE_AGENTS)}")
-    own = {"offline.cloning": agent == "bc", "epochs": 0, "warm_start": 0}
-    config = resolve_config("dqn" if agent == "bc" else agent, _TUNED | own | dict(settings))
-    require(
-        config.learner == "dqn" and not (config.mask or config.treatment or config.dqn.distributional),
-        "settings: learning from logs takes no other learner, mask, treatment or distributional values",
-    )
-    return config.model_copy(update={"agent": agent})
 
 
 def evaluate_offline(

@@ -108,15 +108,27 @@ _SLOTWISE_BY_KIND: dict[str, dict[str, Any]] = {
 }
 
 
+_PLANNING = {"learner": "planner", "view": "prospective"}
+"""The default agent's preset for slot filling, where users can be fitted to the dialogues."""
+_FOR_VALUES = {"slotwise", "view", "mask", "rescue", "rescuing", "treatment", "round"}
+"""These settings are meant for a learner of values, so they choose that one."""
+
+
 def resolve_config(agent: str | None, settings: Mapping[str, object], domain: Domain | None = None) -> TrainingConfig:
     """The agent's preset for `domain`, changed by `settings`, whose keys can be dotted: `dqn.batch_size`."""
     agent = agent or DEFAULT_AGENT
     require(agent in PRESETS, f"{agent}: no such agent; choose from {', '.join(PRESETS)}")
     kind = domain.config.simulation.kind if domain and agent == "slotwise" else ""
+    return _config_of({"agent": agent} | PRESETS[agent] | _preset_of_kind(kind, settings) | dict(settings))
+
+
+def _preset_of_kind(kind: str, settings: Mapping[str, object]) -> dict[str, Any]:
+    learner = settings.get("learner")
+    if kind == "slot_filling":
+        for_values = learner or _FOR_VALUES & {key.partition(".")[0] for key in settings}
+        return _PLANNING if learner == "planner" or not for_values else {}
     # The flexible users' preset is made for rounds, which no other learner plays.
-    kind = "" if kind == "flexible" and settings.get("learner", agent) != agent else kind
-    preset = PRESETS[agent] | _SLOTWISE_BY_KIND.get(kind, {})
-    return _config_of({"agent": agent} | preset | dict(settings))
+    return {} if kind == "flexible" and learner not in (None, "slotwise") else _SLOTWISE_BY_KIND.get(kind, {})
 
 
 def changed_config(config: TrainingConfig, settings: Mapping[str, object]) -> TrainingConfig:

@@ -11,6 +11,7 @@ from typing import Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from auditor.core.errors import require
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.simulation.recorder import Recorder
@@ -21,7 +22,10 @@ Policy = Callable[[Floats], Floats]
 
 
 View = Literal["published", "detailed", "prospective"]
-"""Which features a policy sees: those of the papers' platforms, or ones that also remember and consult the table."""
+"""Which features a policy sees: those of the papers' platforms, or ones that also remember and consult the table.
+
+The last, for slot filling alone, adds what is still unsaid.
+"""
 
 
 def timeless(features: list[str]) -> Flags:
@@ -51,6 +55,7 @@ class Simulator(ABC):
 
     def viewed(self, view: View) -> Self:
         """The same simulator, buffers included, with that view's features."""
+        require(view in self._feature_names, f"{self.domain.name} has no {view} view")
         other = copy.copy(self)
         other.view = view
         return other

@@ -1,4 +1,4 @@
-"""How often users turn out to have a wish for each slot, which is all that the learner knows of a slot by name."""
+"""How often users turn out to wish for each slot, or ask for it, which is all that a learner knows of it by name."""
 
 from typing import Any
 
@@ -9,25 +9,29 @@ from auditor.learning.networks.slot_inputs import NOTHING, Describer
 from auditor.learning.networks.stateful import Stateful
 from auditor.learning.parts import Weights
 
-_LEVELS = 4
+_LEVELS, _FINE_LEVELS = 4, 16
 """Slots on one level can still be a single option."""
 _UNSEEN = 0.25
 """The share for a slot that loaded weights don't know."""
 _WORTH_OF_LOADED = 20
 """In dialogues, so that the first new one does not replace them."""
+_SCALED_BY = {"unsaid_wish": "wished", "unsaid_clash": "wished", "unsaid_request": "requested"}
 
 
 class Expectations(Stateful):
-    """Scales each slot's `unknown` feature by the root of the share of dialogues that ended with it `wished`."""
+    """Counts the share of dialogues that ended with each slot `wished`, and `requested` if the view has a use for that.
 
-    prefix = "wished:"
+    The shares scale the slot's `unsaid_` features, and the root of the first scales its `unknown`.
+    """
+
+    prefixes = ("wished:", "requested:")
 
     def __init__(self, describer: Describer) -> None:
         super().__init__()
-        self._structure, self._names = describer.structure, [self.prefix + subject for subject in describer.subjects]
-        self._wished, self._unknown = map(describer.groups.index, ("wished", "unknown"))
-        self._groups = describer.groups
-        self._asks = np.ones(len(self._names), np.float32)
+        self._describer, groups = describer, describer.groups
+        self._counted = ("wished", "requested") if "unsaid_request" in groups else ("wished",)
+        self._names = tuple(f"{group}:{subject}" for group in self._counted for subject in describer.subjects)
+        self._places = describer.structure.places[:, list(map(groups.index, self._counted))].T.ravel()
         self._shares, self._dialogues = np.ones(len(self._names), np.float32), 0
 
     @staticmethod
@@ -35,11 +39,9 @@ class Expectations(Stateful):
         return {"wished", "unknown"} <= set(describer.groups)
 
     def note(self, last_features: Floats) -> None:
-        places = self._structure.places[:, self._wished]
+        places = self._places
         self._dialogues += 1
         self._shares += (np.where(places == NOTHING, 0, last_features[places]) - self._shares) / self._dialogues
-        places = self._structure.places[:, self._groups.index("requested")]
-        self._asks += (np.where(places == NOTHING, 0, last_features[places]) - self._asks) / self._dialogues
 
     def weights(self) -> dict[str, Floats]:
         return dict(zip(self._names, self._shares[:, None], strict=True))
@@ -54,9 +56,8 @@ class Expectations(Stateful):
         self.rescale()
 
     def rescale(self) -> None:
-        self._structure.scales[:, self._unknown] = np.round(_LEVELS * np.sqrt(self._shares.clip(0, 1))) / _LEVELS
-        if "unsaid_wish" in self._groups:
-            # A slot is either wished for or asked for, so each chance is given that the other has not shown.
-            r = lambda x: np.round(16 * x) / 16
-            for g, v in (("unsaid_wish", self._shares), ("unsaid_clash", self._shares), ("unsaid_request", self._asks)):
-                self._structure.scales[:, self._groups.index(g)] = r(v)
+        scales, groups = self._describer.structure.scales, self._describer.groups
+        shares = dict(zip(self._counted, self._shares.clip(0, 1).reshape(-1, len(scales)), strict=True))
+        scales[:, groups.index("unknown")] = np.round(_LEVELS * np.sqrt(shares["wished"])) / _LEVELS
+        for group in _SCALED_BY.keys() & groups:
+            scales[:, groups.index(group)] = np.round(_FINE_LEVELS * shares[_SCALED_BY[group]]) / _FINE_LEVELS

@@ -14,7 +14,7 @@ class PlannerSettings(Settings):
     updates: int = Field(4, ge=1, le=1000, description="After a rehearsal, each on a share of its turns.")
     learning_rate: float = Field(0.004, gt=0, le=1)
     entropy: float = Field(0.05, ge=0, description="The weight of keeping the policy's choices open.")
-    settling: int = Field(100, ge=1, description="After this many rehearsals, the last two are a third of what they were.")
+    settling: int = Field(100, ge=1, description="Rehearsals in which the last two fall to a third.")
     discount: float = Field(0.99, gt=0, le=1)
     trace_decay: float = Field(0.8, ge=0, le=1, description="Lambda.")
     averaging: float = Field(0.3, gt=0, le=1, description="The policy moves this share of the way to the learner.")

@@ -20,6 +20,8 @@ from auditor.simulation.play import best_actions
 
 _STATES_AT_ONCE = 128
 """Their options' activations stay in the processor's cache."""
+_NEWEST_AT_ONCE = 2048
+"""Enough for a round of dialogues, whose returns would be cut where a part ends."""
 _ENOUGH_FOR_ALL_UPDATES = 300
 """Transitions. With fewer, a full round would learn them by heart."""
 _ROWS_FOR_A_RIVAL = 4
@@ -89,24 +91,39 @@ class Slotwise(Learner):
         if self._expectations:
             self._expectations.note(dialogue.turns.next_features[-1])
 
+    def take_in(self, experiences: Experiences, unfailed: Flags, endings: Floats) -> None:
+        """From logs, in place of `remember` and `end_dialogue`."""
+        for first in range(0, len(unfailed), self._settings.replay_capacity):
+            part = slice(first, first + self._settings.replay_capacity)
+            self.remember(experiences.at(part))
+            self._succeeded[self._replay.latest(self._of_this_dialogue)], self._of_this_dialogue = unfailed[part], 0
+        if self._expectations:
+            for features in endings:
+                self._expectations.note(features)
+
     def end_round(self) -> None:
+        self.study()
+
+    def study(self) -> int:
+        """A round of updates; returns the most that one has."""
         settings, held = self._settings, len(self._replay)
         if self._expectations:
             self._expectations.rescale()
         if not held:
-            return
+            return settings.updates
         newest, self._new = self._replay.latest(self._new), 0
         fresh = self._replay.take(newest)
         if self._hang_ups:
             self._hang_ups.note(fresh)
         older = (self._next_to_renew + np.arange(min(settings.renewed, held))) % held
         self._next_to_renew = (self._next_to_renew + len(older)) % held
-        for places in (*np.array_split(older, len(older) // _STATES_AT_ONCE + 1), newest):
-            if len(places):
-                self._renew(places)
+        for places, most in ((older, _STATES_AT_ONCE), (newest, _NEWEST_AT_ONCE)):
+            for part in np.array_split(places, len(places) // most + 1) if len(places) else ():
+                self._renew(part)
         self._novelty.note(*np.hsplit(self._taken[newest], [self._describer.context_size]))
         self._imitation[newest] = settings.imitation * (self._succeeded[newest] & self._helped(fresh))
         self._learn(round(settings.updates * min(held / _ENOUGH_FOR_ALL_UPDATES, 1)))
+        return settings.updates
 
     def _helped(self, turns: Experiences) -> Flags:
         """A dialogue can succeed in spite of idle turns, and imitating those would keep them for ever."""
@@ -160,7 +177,7 @@ class Slotwise(Learner):
         return super().weights() | (self._expectations.weights() if self._expectations else {})
 
     def load(self, weights: Weights) -> None:
-        of_slots = (Expectations.prefix, Habits.prefix)
+        of_slots = (*Expectations.prefixes, Habits.prefix)
         super().load({name: value for name, value in weights.items() if not name.startswith(of_slots)})
         self.learning.load_state_dict(self.network.state_dict())
         if self._expectations:

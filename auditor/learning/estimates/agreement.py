@@ -1,6 +1,6 @@
 """How far each logged dialogue goes as a policy would have led it."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from auditor.experiences.scripts import Scripted
 from auditor.experiences.source import LogSource
 from auditor.experiences.utterances import so_far
 from auditor.simulation.following import Follower
-from auditor.simulation.simulator import Policy, View
+from auditor.simulation.simulator import Policy
 from auditor.simulation.state import MATCHES, NOTHING
 
 _MOST_ACTIONS = 150_000
@@ -86,7 +86,7 @@ def _compare(scripted: Scripted[Follower], steps: LoggedActions, policy: Policy)
     departures: Int64s = np.cumsum(~agrees) - ~agrees
     rows = np.flatnonzero((departures == departures[firsts][owner]) & (earlier < lengths[owner]))
     clues = [
-        *(simulator.viewed(view).observe(states, rows) > 0 for view in get_args(View)),
+        *(simulator.viewed(view).observe(states, rows) > 0 for view in ("published", "detailed")),
         states[rows, MATCHES, None] >= _MATCH_LEVELS,
         chosen[rows, None] == np.arange(len(simulator.actions)),
     ]

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from auditor.learning.networks.layers import Dense
-from auditor.learning.networks.slot_inputs import Options
+from auditor.learning.networks.slot_inputs import Describer, Options
 
 
 class Ensemble(nn.Module):
@@ -35,3 +35,25 @@ class Ensemble(nn.Module):
     def _from_first(self, hidden: Tensor) -> Tensor:
         logits: Tensor = self.output(self.second(hidden.relu_()).relu_())
         return logits.squeeze(2)
+
+
+class ActorCritic(nn.Module):
+    """A policy that draws one of each state's options, and the logit of the state's value under it."""
+
+    def __init__(self, describer: Describer, units: tuple[int, int], random: np.random.Generator) -> None:
+        super().__init__()
+        self.actor = Ensemble(describer.context_size + describer.option_size, units, 1, random)
+        self.critic = Ensemble(describer.context_size, units, 1, random)
+
+    def log_chances(self, options: Options) -> Tensor:
+        """[option]: a softmax within each state."""
+        logits, states = self.actor.option_logits(options)[0], torch.from_numpy(options.states)
+        zeros = logits.new_zeros(len(options.contexts))
+        highest = zeros.scatter_reduce(0, states, logits.detach(), "amax", include_self=False)
+        shifted = logits - highest.index_select(0, states)
+        return shifted - zeros.index_add(0, states, shifted.exp()).log().index_select(0, states)
+
+    def value_logits(self, options: Options) -> Tensor:
+        """[state]"""
+        logits: Tensor = self.critic(torch.from_numpy(options.contexts).unsqueeze(0))[0]
+        return logits

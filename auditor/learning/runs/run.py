@@ -111,8 +111,8 @@ class Run:
         if same_kind and (simulator.actions, simulator.features) == (record.actions, record.features):
             return self.agent
         refusal = f"{self.folder}: its policy was trained with other actions or features than {name} has"
-        portable = (self.config.learner, self.config.view, self.config.mask) == ("slotwise", "detailed", None)
-        require(same_kind and portable and simulator.view == "detailed", refusal)
+        portable = self.config.learner in ("slotwise", "planner") and self.config.mask is None
+        require(same_kind and portable and simulator.view == self.config.view != "published", refusal)
         agent = _new_agent(simulator.domain, simulator.features, simulator.actions, self.config)
         try:
             agent.load(self.agent.weights())

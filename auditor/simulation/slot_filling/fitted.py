@@ -1,8 +1,10 @@
 """Users fitted to past dialogues, to rehearse with.
 
 Each has the goal that one past user turned out to have, opens as they did, and replies as users did in the same
-situation. The tracker and the table are the assistant's own.
+situation. The tracker and the table are the assistant's own. Values are misheard as often as they seem to have been.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,28 +14,43 @@ from auditor.simulation.slot_filling import memory, replies, system, user
 from auditor.simulation.slot_filling.hindsight import Lessons, Past, study
 from auditor.simulation.slot_filling.layout import GOAL, NOTHING, THANKS, USER_INFORMS, Buffers, Task
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
-from auditor.simulation.state import FAILURE, OUTCOME, RANDOM, SUCCESS, TURN, State, States, below
+from auditor.simulation.state import FAILURE, ONGOING, OUTCOME, RANDOM, SUCCESS, TURN, UTTERANCES, State, States, below
+
+
+class _Seen(NamedTuple):
+    """Situation s got the `replies` from `starts[s]` to `starts[s + 1]`."""
+
+    starts: Int64s
+    replies: Int64s
 
 
 @inner
-def _draw_reply(state: State, situation: int, starts: Int64s, seen: Int64s) -> int:
-    """One of those seen in the situation, or else in any variant of it. Where there is none, the user says nothing."""
-    first, end = starts[situation], starts[situation + 1]
+def _draw_reply(task: Task, state: State, seen: _Seen) -> int:
+    """One of those seen in the situation, or else in any variant of it.
+
+    Where there is none, the user says nothing, and a farewell is a success only if nothing is amiss.
+    """
+    situation = replies.situation(task, state)
+    first, end = seen.starts[situation], seen.starts[situation + 1]
     if first == end:
         general = situation - situation % replies.VARIANTS
-        first, end = starts[general], starts[general + replies.VARIANTS]
-    return int(seen[first + below(state, end - first)]) if end > first else 0
+        first, end = seen.starts[general], seen.starts[general + replies.VARIANTS]
+    if first < end:
+        return int(seen.replies[first + below(state, end - first)])
+    is_served = replies.kind_of_turn(task, state) == THANKS and not replies.shortcomings(task, state)
+    return replies.IS_PLEASED if is_served else 0
 
 
 @kernel
 def _take_turns(
-    task: Task, states: States, rows: Int64s, actions: Int64s, starts: Int64s, seen: Int64s, noise: float, buffers: Buffers
+    task: Task, states: States, rows: Int64s, actions: Int64s, seen: _Seen, noise: float, buffers: Buffers
 ) -> None:
     for position in range(len(rows)):
         state = states[rows[position]]
         system.speak(task, state, actions[position], NOTHING, buffers)
         state[TURN] += 1
-        reply = _draw_reply(state, replies.situation(task, state), starts, seen)
+        state[UTTERANCES] += 2
+        reply = _draw_reply(task, state, seen)
         if 2 * state[TURN] > task.max_turns:
             state[OUTCOME] = FAILURE
         elif replies.kind_of_turn(task, state) == THANKS:
@@ -45,32 +62,30 @@ def _take_turns(
 
 
 class FittedUsers:
-    """Plays like a `Simulator`. `tracker` must number values as the one that made `past` did."""
+    """`tracker` must number values as the simulator that made `past` did. Its goals and its user play no part."""
 
     def __init__(self, tracker: SlotFillingSimulator, past: Past) -> None:
-        self._tracker, count = tracker, len(past.succeeded)
-        self._task = tracker.task.arrays._replace(
-            goals=np.full((count, len(tracker.task.slots)), NOTHING, np.int32), goal_masks=np.zeros((count, 2), np.int64)
-        )
-        flags, by_state = np.ones((2, count), np.bool_), np.full((2, len(past.states)), NOTHING)
+        self.tracker, self.past, count = tracker, past, len(past.firsts) - 1
+        goals, masks = np.full((count, len(tracker.task.slots)), NOTHING, np.int32), np.zeros((count, 2), np.int64)
+        self.task = tracker.task.arrays._replace(goals=goals, goal_masks=masks)
+        flags, by_state = np.zeros((2, count), np.bool_), np.full((2, len(past.states)), NOTHING)
         lessons = Lessons(flags[0], flags[1], np.zeros((count, 2), np.int64), by_state[0], by_state[1])
-        study(self._task, past, past.states[:2].copy(), tracker.buffers, lessons)
+        study(self.task, past, np.zeros((2, past.states.shape[1]), np.int64), tracker.buffers, lessons)
 
         counted = lessons.is_explained.repeat(np.diff(past.firsts)) & (lessons.replies != NOTHING)
         situations = lessons.situations[counted]
-        self._starts = offsets(np.bincount(situations, minlength=replies.SITUATIONS))
-        self._seen = lessons.replies[counted][np.argsort(situations, kind="stable")]
-        self.users = np.flatnonzero(lessons.is_explained & lessons.is_possible)
-        """The past dialogues whose goals are played."""
-        self._openings = past.states[past.firsts[:-1]]
-        said, misheard = lessons.values[self.users].sum(axis=0)
+        starts = offsets(np.bincount(situations, minlength=replies.SITUATIONS))
+        self._seen = _Seen(starts, lessons.replies[counted][np.argsort(situations, kind="stable")])
+        self.played = np.flatnonzero(lessons.is_explained & lessons.is_possible)
+        """The past dialogues whose goals are played. One that no row meets has nothing to teach."""
+        said, misheard = lessons.values[self.played].sum(axis=0)
         self.noise = float(misheard / max(said, 1))
 
     def start(self, random: np.random.Generator, count: int) -> States:
-        goals = random.choice(self.users, count)
-        states = self._openings[goals]
-        states[:, RANDOM], states[:, GOAL] = random.integers(2**63, size=count), goals
+        goals = random.choice(self.played, count)
+        states = self.past.states[self.past.firsts[goals]]
+        states[:, RANDOM], states[:, GOAL], states[:, OUTCOME] = random.integers(2**63, size=count), goals, ONGOING
         return states
 
     def step(self, states: States, rows: Int64s, actions: Int64s) -> None:
-        _take_turns(self._task, states, rows, actions, self._starts, self._seen, self.noise, self._tracker.buffers)
+        _take_turns(self.task, states, rows, actions, self._seen, self.noise, self.tracker.buffers)

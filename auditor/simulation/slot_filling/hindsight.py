@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from auditor.core.kernels import Flags, Int64s, bit, inner, kernel
+from auditor.core.kernels import Flags, Int64s, bit, callee, inner, kernel
 from auditor.domain.index import find_matches
 from auditor.simulation.slot_filling import layout, replies, system
 from auditor.simulation.slot_filling.layout import (
@@ -18,7 +18,18 @@ from auditor.simulation.slot_filling.layout import (
     at,
     word,
 )
-from auditor.simulation.state import TURN, State, States, below, bits_of, copy_fields, random_member
+from auditor.simulation.state import (
+    ONGOING,
+    OUTCOME,
+    SUCCESS,
+    TURN,
+    State,
+    States,
+    below,
+    bits_of,
+    copy_fields,
+    random_member,
+)
 
 _WISHES, _REQUESTS = range(2)
 """The fields of `Task.goal_masks`."""
@@ -26,11 +37,17 @@ _DONORS = 20
 
 
 class Past(NamedTuple):
-    """Dialogue d has the `states` from `firsts[d]` to `firsts[d + 1]`: one before each action, and one at its end."""
+    """Dialogue d has the `states` from `firsts[d]` to `firsts[d + 1]`: one before each turn, and one at its end.
+
+    The last has its outcome, which is ONGOING if unknown.
+    """
 
     states: States
     firsts: Int64s
-    succeeded: Flags
+
+    @property
+    def ends(self) -> States:
+        return self.states[self.firsts[1:] - 1]
 
 
 class Lessons(NamedTuple):
@@ -68,22 +85,25 @@ def _note_values(task: Task, state: State, goal: int, values: Int64s) -> None:
             values[1] += heard != (word(slot, layout.DONT_CARE) if wish == NOTHING else wish)
 
 
-@inner
+@callee
 def _note_replies(task: Task, past: Past, goal: int, spoken: State, buffers: Buffers, lessons: Lessons) -> int:
     """Returns the part of the goal that must have more to it, since a refusal came with all of it met; else NOTHING."""
-    lacking, last = NOTHING, past.firsts[goal + 1] - 1
+    lacking = NOTHING
     lessons.values[goal, 0] = lessons.values[goal, 1] = 0
-    for place in range(past.firsts[goal] + 1, last + 1):
+    for place in range(past.firsts[goal] + 1, past.firsts[goal + 1]):
         after = past.states[place]
+        # A logged turn that is no action leaves the count as it was.
+        if after[TURN] == past.states[place - 1, TURN] or 2 * after[TURN] > task.max_turns:
+            continue
         copy_fields(past.states[place - 1], spoken)
         spoken[GOAL], slot = goal, task.actions[after[ACTION], 1]
         told = NOTHING if slot == NOTHING else after[at(task, layout.SYSTEM_SAID, slot)]
         system.speak(task, spoken, after[ACTION], told, buffers)
         kind = replies.kind_of_turn(task, spoken)
-        if 2 * after[TURN] > task.max_turns or (kind == THANKS and place < last):
+        if kind == THANKS and after[OUTCOME] == ONGOING:
             continue
         if kind == THANKS:
-            reply = replies.IS_PLEASED if past.succeeded[goal] else replies.REFUSES
+            reply = replies.IS_PLEASED if after[OUTCOME] == SUCCESS else replies.REFUSES
             if reply == replies.REFUSES and lacking == NOTHING and not replies.shortcomings(task, spoken):
                 lacking = _REQUESTS
         else:
@@ -95,7 +115,7 @@ def _note_replies(task: Task, past: Past, goal: int, spoken: State, buffers: Buf
     return lacking
 
 
-@inner
+@callee
 def _fitting_row(task: Task, state: State, goal: int, slots: int, buffers: Buffers) -> int:
     """A random one of the rows that meet the goal's wishes for `slots`, or NOTHING."""
     count = 0
@@ -153,11 +173,10 @@ def study(task: Task, past: Past, scratch: States, buffers: Buffers, lessons: Le
     A user who refused with all their known goal met wanted more. Leaving them out would teach the agent that there is
     never more, and so never to listen for it. So the missing item is borrowed from another user.
     """
-    for goal in range(len(past.succeeded)):
+    for goal in range(len(task.goals)):
         _note_goal(task, past.states[past.firsts[goal] : past.firsts[goal + 1]], goal)
-    for goal in range(len(past.succeeded)):
-        last = past.states[past.firsts[goal + 1] - 1]
-        copy_fields(last, scratch[0])
+    for goal in range(len(task.goals)):
+        copy_fields(past.states[past.firsts[goal + 1] - 1], scratch[0])
         row = _correct(task, scratch[0], goal, buffers)
         lacking = _note_replies(task, past, goal, scratch[1], buffers, lessons)
         if lacking != NOTHING and row != NOTHING:

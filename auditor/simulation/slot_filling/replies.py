@@ -1,10 +1,10 @@
 """A user's replies in general terms, so that they can be counted in some dialogues and drawn in others.
 
 A *situation* is what the system just did, and how that stands to the user's goal. A *reply* is a set of flags that name
-no slot. Nothing here says which reply a situation gets, and nothing reads the fields that only the simulated user knows.
+no slot. Nothing here says which reply a situation gets, and nothing reads what only the simulated user knows.
 """
 
-from auditor.core.kernels import bit, bit_count, inner
+from auditor.core.kernels import bit, bit_count, callee, inner
 from auditor.simulation.slot_filling import layout, system
 from auditor.simulation.slot_filling.layout import (
     ACTION,
@@ -47,14 +47,14 @@ def kind_of_turn(task: Task, state: State) -> int:
     return _SILENCE if act == INFORM and not state[layout.SYSTEM_INFORMS] else int(act)
 
 
-@inner
+@callee
 def _subject(task: Task, state: State) -> int:
     """The slot that the system asked for or told, as a mask."""
     kind = kind_of_turn(task, state)
     return bit(task.actions[state[ACTION], 1]) if kind in (REQUEST, INFORM) else 0
 
 
-@inner
+@callee
 def unmet_wishes(task: Task, state: State) -> int:
     """Those for which the tracker holds another value, or none."""
     unmet = 0
@@ -64,7 +64,7 @@ def unmet_wishes(task: Task, state: State) -> int:
     return unmet
 
 
-@inner
+@callee
 def _unsaid(task: Task, state: State) -> tuple[int, int]:
     """The wishes and the requests that the user could bring up, besides the subject."""
     others = ~_subject(task, state)
@@ -72,7 +72,7 @@ def _unsaid(task: Task, state: State) -> tuple[int, int]:
     return wishes & others, task.goal_masks[state[GOAL], 1] & ~(state[ANSWERED] | state[OPEN]) & others
 
 
-@inner
+@callee
 def shortcomings(task: Task, state: State) -> int:
     """As flags: a wish is unmet, no booking was accepted, a request is unanswered, an answer was that there is none."""
     owed = task.goal_masks[state[GOAL], 1] & ~(state[ANSWERED] | bit(task.booking_slot))
@@ -93,7 +93,7 @@ def _standing(task: Task, state: State) -> int:
     return 3 + (subject & state[ANSWERED] != 0) if subject & task.goal_masks[state[GOAL], 1] else 0
 
 
-@inner
+@callee
 def situation(task: Task, state: State) -> int:
     """After the system has spoken."""
     kind, booking = kind_of_turn(task, state), bit(task.booking_slot)
