@@ -15,7 +15,7 @@ from auditor.domain.matcher import SearchSlot
 from auditor.experiences.actions import BOOKINGS, Utterance, counted_shapes, shapes
 from auditor.experiences.row_names import name_slot
 from auditor.experiences.scripts import Scripted, distinct_goals, distinct_values, given_items, speaking
-from auditor.experiences.utterances import BY_USER, one_row_each
+from auditor.experiences.utterances import BY_USER, joined, spoken
 from auditor.simulation.flexible import layout
 from auditor.simulation.flexible.following import FlexibleFollower, FlexibleLog
 from auditor.simulation.flexible.recorder import FIRM_KIND, FLEXIBLE_KIND
@@ -31,7 +31,7 @@ def flexible_script_of(
     domain: Domain, slots: list[SearchSlot], dialogues: pl.DataFrame, turns: pl.DataFrame
 ) -> Scripted[FlexibleFollower]:
     """Its dialogues' `success` says whether they were resolved, since that is what a policy is to achieve."""
-    turns = one_row_each(turns)
+    turns = joined(spoken(turns))
     codes, distinct = numbered(shapes(turns))
     utterances = [Utterance.of(shape) for shape in distinct]
     actions = np.array([_action_number(said, domain, slots) for said in utterances], np.int32)

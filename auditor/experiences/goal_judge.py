@@ -17,7 +17,7 @@ from auditor.domain.multi_config import MultiDomain, split_name
 from auditor.experiences.actions import meanings
 from auditor.experiences.glossary import Glossary
 from auditor.experiences.row_names import label_slots, rows_named
-from auditor.experiences.utterances import with_topics
+from auditor.experiences.utterances import spoken, with_topics
 
 _Rows = frozenset[int]
 _SHORTEST_ANSWER = 4
@@ -30,6 +30,8 @@ class _Part:
     wishes: dict[str, str] = field(default_factory=dict)
     offered: _Rows = frozenset()
     """The rows of the name that was last given."""
+    offered_for: frozenset[tuple[str, str]] = frozenset()
+    """The wishes at that time."""
     told: set[str] = field(default_factory=set)
     booked: bool = False
     last_act: str | None = None
@@ -53,9 +55,9 @@ class GoalJudge:
     def verdicts(self, dialogues: pl.DataFrame, turns: pl.DataFrame) -> dict[int, bool | None]:
         """By the key of each of the `dialogues`, which have goals."""
         goals = dict(dialogues.select("dialogue", "goal").rows())
-        turns = turns.filter(pl.col("dialogue").is_in(dialogues["dialogue"].implode()), pl.col("speaker") != "tool")
-        rows = with_topics(turns).select("dialogue", "speaker", "domain", "effect", "inform", "state", "text")
-        rows = rows.with_columns(meanings(turns["act"], self._domain))
+        turns = turns.filter(pl.col("dialogue").is_in(dialogues["dialogue"].implode()))
+        rows = with_topics(spoken(turns, "text")).drop("request", "reward", "guessed", "opens")
+        rows = rows.with_columns(meanings(rows["act"], self._domain))
         by_dialogue = groupby(rows.iter_rows(named=True), itemgetter("dialogue"))
         return {key: self._verdict(goals[key], list(own)) for key, own in by_dialogue}
 
@@ -81,22 +83,33 @@ class GoalJudge:
     def _parts(self, rows: Iterable[Mapping[str, Any]]) -> dict[str, _Part]:
         parts = defaultdict[str, _Part](_Part)
         for row in rows:
-            replaces, act = row["effect"] == "replace", row["meaning"]
+            replaces, act = row["effect"] == "replace" and row["speaker"] == "user", row["meaning"]
             own = self._part_of(row["domain"])
             if replaces and own:
                 parts[own].wishes = {}
             for item in row["state" if replaces else "inform"] or ():
                 if (found := self._slot(row["domain"], item["slot"])) and (value := item["value"]):
                     part, slot = parts[found[0]], found[1]
-                    if replaces or row["speaker"] == "user":
+                    if row["speaker"] == "user":
                         part.wishes[slot] = value
                     elif act not in ("nooffer", "relax"):
                         part.told.add(slot)
-                        part.offered = self._named(*found, value) or part.offered
+                        if named := self._named(*found, value):
+                            part.offered, part.offered_for = named, frozenset(part.wishes.items())
+            if own and row["speaker"] == "user":
+                self._let_lapse(own, parts[own])
+            if own and act == "deny" and parts[own].last_act == "offer":
+                parts[own].last_act = act
             if own and act and row["speaker"] == "system" and act not in ("bye", "reqmore"):
                 parts[own].last_act = act
                 parts[own].booked |= act in ("book", "booked")
         return parts
+
+    def _let_lapse(self, name: str, part: _Part) -> None:
+        """An offer lapses when the user moves on to wishes that it does not meet."""
+        wishes = frozenset(part.wishes.items())
+        if part.offered and wishes != part.offered_for and (rows := self._meeting(name, wishes)):
+            part.offered &= rows
 
     def _part_of(self, domain: str | None) -> str | None:
         if self._glossary is None:
@@ -125,15 +138,15 @@ class GoalJudge:
             # Only flexible users are served by hearing that nothing fits.
             can_tell = meeting is not None and self._domain.has_flexible_users
             return part.last_act in ("giveup", "nooffer") if can_tell else None
-        searched = self._meeting(name, frozenset(part.wishes.items()))
-        if part.offered:
-            rows = part.offered & meeting
-        elif part.last_act is None or part.last_act in ("giveup", "nooffer", "relax"):
+        if self._domain.has_flexible_users and part.last_act not in ("offer", "inform", "book", "booked"):
             return False
-        elif searched and searched <= meeting and (part.told or part.booked or part.last_act == "offer"):
-            rows = searched
-        else:
-            return None
+        rows = part.offered & meeting
+        if not part.offered:
+            if part.last_act in ("giveup", "nooffer") or not (part.told or part.booked or part.last_act == "offer"):
+                return False
+            rows = self._meeting(name, frozenset(part.wishes.items())) or frozenset()
+            if not rows or not rows <= meeting:
+                return None
         return bool(rows) and not lacks_booking and all(self._says(table, slot, rows, words) for slot in unanswered)
 
     def _says(self, table: SearchTable, slot: str, rows: _Rows, words: str) -> bool:

@@ -15,11 +15,15 @@ from auditor.experiences.actions import Utterance, shapes, slot_filling_config
 from auditor.experiences.logged_services import with_services
 from auditor.experiences.preparing import Preparer
 from auditor.experiences.slot_scripts import parts_of
-from auditor.experiences.utterances import one_row_each
+from auditor.experiences.utterances import joined, spoken
 
 _NOT_BELIEFS = (
     "Logs hold no beliefs, so only the table of {} is used. The policy has the logs' own actions, and can't play with "
     "that domain's simulated user."
+)
+_NO_ANSWERS = (
+    "Flexible users leave once they take a row, so answers about it and farewells are no actions here. To learn those "
+    "too, give the table as --db in place of --domain."
 )
 
 
@@ -31,7 +35,7 @@ def domain_of_logs(domain: Domain, logs: Preparer) -> tuple[Domain, list[str]]:
         notes.append(_NOT_BELIEFS.format(domain.name))
         domain = Domain(domain.config.model_copy(update={"simulation": SlotFilling(), "goals": None}), domain.tables)
     elif not isinstance(config, SlotFilling) or domain.goals or config.slots is not None:
-        return domain, notes
+        return domain, [_NO_ANSWERS] * (domain.has_flexible_users and logs.is_corpus)
     elif config.requests is not None or config.informs is not None:
         return _with_actions(domain, turns), notes
 
@@ -79,7 +83,7 @@ def _with_actions(domain: Domain, logs: Iterable[pl.DataFrame]) -> Domain:
         known = domain.table().slot(slot)
         return slots.setdefault(text.key(slot), known.name if known else slot)
 
-    for turns in map(one_row_each, logs):
+    for turns in map(joined, map(spoken, logs)):
         for speaker, shape in turns.select("speaker", shape=shapes(turns)).unique().sort(pl.all()).rows():
             said = Utterance.of(shape)
             act, slot = next(parts_of(said, domain, config), (None, None))

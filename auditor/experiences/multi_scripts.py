@@ -14,11 +14,11 @@ from auditor.core.frames import flattened, numbered, offsets
 from auditor.core.kernels import Int32s, Int64s
 from auditor.domain.domain import Domain
 from auditor.domain.multi_config import MultiDomain, split_name
-from auditor.experiences.actions import BETWEEN_ACTS, Utterance, counted_shapes, shapes
+from auditor.experiences.actions import Utterance, counted_shapes, shapes
 from auditor.experiences.glossary import Glossary
 from auditor.experiences.row_names import rows_named
 from auditor.experiences.scripts import Scripted, distinct_values, speaking
-from auditor.experiences.utterances import OTHER_DOMAIN, spoken
+from auditor.experiences.utterances import joined, spoken
 from auditor.simulation.following import UNMAPPED
 from auditor.simulation.multi_domain.following import LogArrays, MultiDomainFollower
 from auditor.simulation.multi_domain.layout import NOTHING
@@ -82,13 +82,8 @@ def multi_script_of(
     # Which action a turn is, if any, depends on the state.
     for first, end in scripted.chunks():
         scripted.followed(first, end, 0, "logs")
-    acts = turns.select(
-        "inform",
-        "request",
-        utterance=pl.Series(utterance),
-        act=pl.when(pl.Series(foreign)).then(pl.lit(OTHER_DOMAIN)).otherwise("act"),
-    )
-    return replace(scripted, unmapped=_counted(acts.filter(script.action[utterance] == UNMAPPED)))
+    rows = turns.filter(script.action[utterance] == UNMAPPED)
+    return replace(scripted, unmapped=counted_shapes(joined(rows)))
 
 
 def _bearers(domain: Domain, names: list[tuple[str, str]]) -> tuple[Int64s, Int32s]:
@@ -97,9 +92,3 @@ def _bearers(domain: Domain, names: list[tuple[str, str]]) -> tuple[Int64s, Int3
     for (table, slot), name in ((split_name(slot), name) for slot, name in names):
         found.append(rows_named(domain.table(table).slot(slot) if table in domain.tables else None, name))
     return offsets(np.array(list(map(len, found[1:])), np.int64)), np.concatenate(found)
-
-
-def _counted(rows: pl.DataFrame) -> Counter[str]:
-    slots = pl.col("inform", "request").filter(pl.col("act").ne_missing(OTHER_DOMAIN))
-    acts = pl.col("act").drop_nulls().unique().sort().str.join(BETWEEN_ACTS)
-    return counted_shapes(rows.group_by("utterance").agg(acts, slots.explode(empty_as_null=False, keep_nulls=False)))

@@ -6,11 +6,12 @@ from functools import cached_property
 import polars as pl
 
 from auditor.audit.binding import bind_tools, sample_calls, tables_by_name, thinned
+from auditor.domain import text
 from auditor.domain.domain import Domain
 from auditor.domain.multi_config import MultiDomain
 from auditor.experiences.actions import meaning_of
 from auditor.experiences.tool_turns import ToolTurns
-from auditor.experiences.utterances import of_one_table
+from auditor.experiences.utterances import without_domains
 from auditor.experiences.worded_turns import with_worded_acts
 from auditor.logs.notes import ReadingNotes
 from auditor.logs.portions import Portion
@@ -38,6 +39,8 @@ class Preparer:
         self.served = {table.name: name for name, table in states.items() if table and name and "." not in name}
         """By table, the logs' name for its domain."""
         self._others = [name for name in named if not states[name]] if any(states.values()) else []
+        if isinstance(config := domain.config.simulation, MultiDomain):
+            self._others = [name for name in named if text.key(name) not in map(text.key, config.domains)]
 
         self.tools: ToolTurns | None = None
         self.notes: list[str] = []
@@ -59,9 +62,9 @@ class Preparer:
             turns = self.tools.with_acts(turns, self._model)
         if turns["text"].count():
             turns = with_worded_acts(turns, self._domain, self._model)
-        if several and not isinstance(self._domain.config.simulation, MultiDomain):
-            return turns.with_columns(pl.col("domain").replace(self.served))
-        return turns if several else of_one_table(turns, self._others)
+        turns = without_domains(turns, self._others)
+        is_renamed = several and not isinstance(self._domain.config.simulation, MultiDomain)
+        return turns.with_columns(pl.col("domain").replace(self.served)) if is_renamed else turns
 
     def shards(self, several: bool) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """The dialogues and the prepared turns of each."""

@@ -14,7 +14,7 @@ from auditor.domain.domain import Domain
 from auditor.domain.domain_config import Goal, SlotFilling
 from auditor.experiences.actions import BOOKINGS, Utterance, counted_shapes, shapes, slot_filling_config
 from auditor.experiences.scripts import Scripted, distinct_goals, distinct_values, given_items, speaking
-from auditor.experiences.utterances import one_row_each
+from auditor.experiences.utterances import joined, spoken
 from auditor.simulation.following import UNMAPPED
 from auditor.simulation.slot_filling import layout
 from auditor.simulation.slot_filling.following import LogArrays, SlotFillingFollower
@@ -28,7 +28,7 @@ _SLOTLESS = {**{act: act for act in ("confirm_question", "confirm_answer", "deny
 def script_of(
     domain: Domain, task: CompiledTask, dialogues: pl.DataFrame, turns: pl.DataFrame
 ) -> Scripted[SlotFillingFollower]:
-    turns = one_row_each(turns)
+    turns = joined(spoken(turns))
     dialogues, firsts = speaking(dialogues, turns["dialogue"])
     codes, distinct = numbered(shapes(turns))
     utterances = [Utterance.of(shape) for shape in distinct]

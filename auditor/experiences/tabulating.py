@@ -1,17 +1,23 @@
 """The experiences of logs as the frames that `auditor experiences` writes and SQL reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from auditor.core import progress
+from auditor.core.errors import blaming
 from auditor.core.frames import looked_up
+from auditor.core.scratch import TEMPORARY
 from auditor.experiences.logged import BASES, Origins, with_rescues
 from auditor.experiences.rescues import Chooser, information_gain, self_resimulation
 from auditor.experiences.scripts import Scripted
 from auditor.experiences.source import LogSource
 from auditor.experiences.transitions import KINDS, Experiences, RescueSettings
+from auditor.logs.notes import ReadingNotes
+from auditor.logs.portions import Portion
+from auditor.logs.read_options import ReadOptions
 from auditor.simulation.following import Follower
 
 
@@ -24,6 +30,18 @@ def experience_frames(source: LogSource, seed: int, choose: Chooser | None = Non
         yield _frame(scripted, *with_rescues(scripted, steps, rescue, RescueSettings()))
         done += len(steps.before)
         progress.report("Building experiences", done, source.size.actions)
+
+
+def experience_files(
+    portions: Sequence[Portion], notes: ReadingNotes, reading: ReadOptions | None, scratch: Path
+) -> list[Path]:
+    """For the view of that name: what `auditor experiences` writes by default."""
+    files = []
+    for number, frame in enumerate(experience_frames(LogSource(portions, notes, reading), seed=0)):
+        files.append(scratch / f"experiences-{number}.parquet")
+        with blaming(TEMPORARY, pl.exceptions.PolarsError):
+            frame.write_parquet(files[-1], compression="lz4")
+    return files
 
 
 def _frame(scripted: Scripted[Follower], experiences: Experiences, origins: Origins) -> pl.DataFrame:

@@ -10,12 +10,14 @@ from auditor.core.kernels import Flags, Int64s
 from auditor.domain.domain import Domain
 from auditor.experiences.actions import BETWEEN_ACTS, counted_shapes, meanings
 
-SEARCHED_WITH = (pl.col("speaker") == "system") & (pl.col("effect") == "replace") & pl.col("act").is_null()
-"""A state on a system turn, apart from its acts, is what the system searched with: it goes with the user's words."""
 HAS_NO_SLOTS = (pl.col("inform").list.len().fill_null(0) == 0) & (pl.col("request").list.len().fill_null(0) == 0)
+SEARCHED_WITH = (
+    (pl.col("speaker") == "system") & (pl.col("effect") == "replace") & pl.col("act").is_null() & HAS_NO_SLOTS
+)
+"""A state on a system turn, apart from its acts, is what the system searched with: it goes with the user's words."""
 BY_USER = pl.col("speaker") == "user"
-OTHER_DOMAIN = "(another domain)"
-COLUMNS = ("dialogue", "turn", "speaker", "domain", "act", "inform", "request", "effect", "state", "reward")
+_OTHER_DOMAIN = "(another domain)"
+_COLUMNS = ("dialogue", "turn", "speaker", "domain", "act", "inform", "request", "effect", "state", "reward")
 
 
 def so_far(flags: Flags, owner: Int64s) -> Flags:
@@ -23,29 +25,27 @@ def so_far(flags: Flags, owner: Int64s) -> Flags:
     return np.asarray(np.maximum.accumulate(np.where(flags, owner, -1)) == owner)
 
 
-def spoken(turns: pl.DataFrame) -> pl.DataFrame:
+def spoken(turns: pl.DataFrame, *more_columns: str) -> pl.DataFrame:
     """The two speakers' rows from the user's first, since a greeting before that is no decision.
 
     `opens` marks each utterance's first row. `guessed` marks acts that were read from words or calls.
     """
     if "guessed" not in turns.columns:
         turns = turns.with_columns(guessed=False)
-    turns = turns.select(*COLUMNS, "guessed")
+    turns = turns.select(*_COLUMNS, "guessed", *more_columns)
     is_said = (turns["speaker"] != "tool") & turns["act"].ne_missing("prompt")
     kept = is_said.to_numpy() & so_far((turns["speaker"] == "user").to_numpy(), turns["dialogue"].to_numpy())
     turns = turns if kept.all() else turns.filter(kept)
-    if turns.select((SEARCHED_WITH & HAS_NO_SLOTS).any()).item():
-        moved = SEARCHED_WITH & HAS_NO_SLOTS
-        turns = turns.sort("dialogue", "turn", ~moved, maintain_order=True)
-        turns = turns.with_columns(speaker=pl.when(moved).then(pl.lit("user")).otherwise("speaker"))
+    if turns.select(SEARCHED_WITH.any()).item():
+        turns = turns.sort("dialogue", "turn", ~SEARCHED_WITH, maintain_order=True)
+        turns = turns.with_columns(speaker=pl.when(SEARCHED_WITH).then(pl.lit("user")).otherwise("speaker"))
     differs = {name: pl.col(name).ne_missing(pl.col(name).shift()) for name in ("dialogue", "speaker", "turn")}
     goes_on = BY_USER & (pl.col("effect") == "replace") & pl.col("act").is_null() & HAS_NO_SLOTS
     return turns.with_columns(opens=differs["dialogue"] | differs["speaker"] | (differs["turn"] & ~goes_on))
 
 
-def one_row_each(turns: pl.DataFrame) -> pl.DataFrame:
-    """A row for each utterance, with its acts joined. The last state among its rows overrules their informs."""
-    turns = spoken(turns)
+def joined(turns: pl.DataFrame) -> pl.DataFrame:
+    """Of `spoken` rows, one for each utterance, with all its acts. Its last state overrules its informs."""
     if turns["opens"].all():
         return turns
     replaces = pl.col("effect") == "replace"
@@ -62,21 +62,21 @@ def one_row_each(turns: pl.DataFrame) -> pl.DataFrame:
 
 def with_topics(turns: pl.DataFrame) -> pl.DataFrame:
     """A row that names no domain, as a booking often does, is of the one last spoken of."""
-    said = pl.when((pl.col("speaker") != "tool") & ~SEARCHED_WITH & pl.col("act").is_not_null()).then("domain")
+    said = pl.when((pl.col("speaker") != "tool") & pl.col("act").is_not_null()).then("domain")
     return turns.with_columns(domain=pl.coalesce("domain", said.forward_fill().over("dialogue")))
 
 
-def of_one_table(turns: pl.DataFrame, others: Collection[str]) -> pl.DataFrame:
+def without_domains(turns: pl.DataFrame, others: Collection[str]) -> pl.DataFrame:
     """Without what is said of the domains `others`. A system turn that speaks only of those stays, as no action."""
     if not others:
         return turns
-    turns = with_topics(turns).with_columns(foreign=pl.col("domain").is_in(list(others)).fill_null(False))
+    turns = turns.with_columns(foreign=with_topics(turns)["domain"].is_in(list(others)).fill_null(False))
     is_act = (pl.col("speaker") == "system") & ~SEARCHED_WITH
     alone = is_act & (pl.col("foreign") | ~is_act).all().over("dialogue", "turn")
     blank = {name: pl.when(~pl.col("foreign")).then(name) for name in ("inform", "request", "state", "domain")}
     return turns.filter(~pl.col("foreign") | alone | BY_USER).with_columns(
         **blank,
-        act=pl.when(~pl.col("foreign")).then("act").when(is_act).then(pl.lit(OTHER_DOMAIN)),
+        act=pl.when(~pl.col("foreign")).then("act").when(is_act).then(pl.lit(_OTHER_DOMAIN)),
         effect=pl.when("foreign").then(pl.lit("none")).otherwise("effect"),
     )
 

@@ -102,12 +102,9 @@ def test_an_unknown_outcome_is_a_truncation_and_logged_rewards_are_kept(table):
     ]
 
 
-def test_unmapped_actions_are_named_or_skipped(table):
-    joke = [*CAREFUL[:3], {"speaker": "system", "act": "joke"}, user(), system(name="Basil", phone="102")]
-    with pytest.raises(InputError, match=r"joke \(2\), inform\(name, phone\) \(2\)"):
-        table(joke, joke)
-    found, _ = table({"turns": [{"speaker": "system", "act": "greet"}, *joke], "success": True}, skip_unmapped=True)
-    assert found.select("turn", "action", "truncated").rows() == [(2, "request(area)", True)]
+def test_logs_with_no_action_at_all_are_refused(table):
+    with pytest.raises(InputError, match="no actions to learn"):
+        table([user(food="thai"), {"speaker": "system", "act": "joke"}])
 
 
 def test_states_serve_as_well_as_informs(table):

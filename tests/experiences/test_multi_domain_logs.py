@@ -81,36 +81,41 @@ def test_a_turn_becomes_the_action_that_does_its_weightiest_part(tmp_path):
         "inform(inn.cost) + inform(inn.telephone)",
         "nooffer(inn)",
         "offer(inn)",
-        "reqmore",
     ]
     assert frame["kind"].unique().to_list() == ["original"], "the zero was the user's own"
-    assert frame.select("terminal", "truncated").rows() == [(False, False)] * 3 + [(False, True)]
+    assert frame.select("terminal", "truncated").rows() == [(False, False)] * 2 + [(False, True)]
 
 
-def test_unknown_acts_are_refused_or_cut_off(tmp_path):
-    turns = [said("user", inform={"cost": "low"}), said("system", "offer"), said("user"), said("system", "sing")]
+def test_unknown_acts_are_stepped_over_and_refused_only_if_all_are(tmp_path):
+    opening = [said("user", inform={"cost": "low"}), said("system", "sing")]
+    turns = [*opening, said("user", inform={"quarter": "hill"}), said("system", "offer")]
+    assert experiences(tmp_path, turns).select("turn", "action").rows() == [(3, "offer(inn)")]
     with pytest.raises(InputError, match=r"sing \(1\).*logged_acts"):
-        experiences(tmp_path, turns)
-    assert experiences(tmp_path, turns, skip_unmapped=True)["action"].to_list() == ["offer(inn)"]
-    with pytest.raises(InputError, match="no acts"):
-        experiences(tmp_path, [said("user"), said("system")], overwrite=True)
+        experiences(tmp_path, opening, overwrite=True)
 
 
-def test_every_wizards_turn_is_an_action_made_of_its_own_acts(samples, multiwoz, tmp_path):
+def test_nearly_every_wizards_turn_is_an_action_made_of_its_own_acts(samples, multiwoz, tmp_path):
     corpus = samples / "multiwoz/val.json.zip"
     with zipfile.ZipFile(corpus) as archive:
         dialogues = json.loads(archive.read("val.json"))
-    frame = auditor.build_experiences(corpus, tmp_path / "out", domain=multiwoz).scan().collect()
-    assert frame.height == sum(len(dialogue["log"]) // 2 for dialogue in dialogues.values())
-    assert not frame["terminal"].any()
+    built = auditor.build_experiences(corpus, tmp_path / "out", domain=multiwoz)
+    frame, uptake = built.scan().filter(basis="observed").collect(), built.uptake
+    assert uptake.system_turns == sum(len(dialogue["log"]) // 2 for dialogue in dialogues.values())
+    assert uptake.system_turns - uptake.stepped_over == frame.height >= uptake.used_turns > 0.95 * uptake.system_turns
     annotations = {"nooffer": ("NoOffer",), "book": ("-Book", "NoBook", "OfferBooked"), "request": ("Request",)}
+    annotations["reqmore"] = ("reqmore", "greet", "welcome")
     for name, turn, action in frame.select("dialogue_id", "turn", "action").rows():
         acts = dialogues[name]["log"][turn]["dialog_act"]
         for part in action.split(" + "):
-            if endings := annotations.get(part.partition("(")[0]):
+            if acts and (endings := annotations.get(part.partition("(")[0])):
                 assert any(act.endswith(endings) for act in acts), (name, turn)
     assert frame.filter(pl.col("action").str.starts_with("nooffer")).height > 0.95 * 284
-    assert (frame["action"] == "reqmore").mean() < 0.2
+    warned = frame.filter(kind="warning")
+    assert built.kinds["rescue"] == warned.height > 0
+    for name, turn in warned.select("dialogue_id", "turn").rows():
+        assert "Name" in str(dialogues[name]["log"][turn]["dialog_act"]) or "Id" in str(
+            dialogues[name]["log"][turn]["dialog_act"]
+        )
 
 
 def test_a_policy_learns_from_multi_domain_logs(tmp_path, cli):

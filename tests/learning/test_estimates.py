@@ -90,6 +90,7 @@ def with_no_offers(logs, folder, where):
     return pl.read_parquet(folder / "turns").filter(act="nooffer")["dialogue"].n_unique()
 
 
+NO_GOAL = pl.when(False).then("goal").alias("goal")
 AFTER_A_ZERO = (pl.col("matches").shift().over("dialogue") == 0).fill_null(False)
 
 
@@ -117,11 +118,11 @@ def test_logs_that_never_show_the_policy_are_refused(run, cli):
 
 
 @pytest.mark.parametrize("cause", ["zero", "first turn of a failure"])
-def test_cutting_drops_no_failure(run, own_logs, cause, tmp_path):
+def test_stepping_over_hides_no_failure(run, own_logs, cause, tmp_path):
     failures = pl.read_parquet(own_logs / "dialogues").filter(~pl.col("success"))["dialogue"].to_list()
     where = AFTER_A_ZERO if cause == "zero" else pl.col("dialogue").is_in(failures) & (pl.col("turn") == 1)
     cut = with_no_offers(own_logs, tmp_path / "logs", where)
-    found = auditor.evaluate_offline(run, tmp_path / "logs", skip_unmapped=True)
+    found = auditor.evaluate_offline(run, tmp_path / "logs")
     assert (found.dialogues, found.cut_dialogues) == (1500, cut)
     true = auditor.evaluate(run, 10_000, noise=0.1).success
     assert found.success_interval[0] < true < found.success_interval[1]
@@ -131,27 +132,39 @@ def test_cutting_drops_no_failure(run, own_logs, cause, tmp_path):
 
 def test_a_missing_outcome_is_no_success(run, own_logs, tmp_path):
     only_successes = pl.when("success").then(True).alias("success")
-    logs = rewritten(own_logs, tmp_path / "logs", "dialogues", lambda table: table.with_columns(only_successes))
+    logs = rewritten(
+        own_logs, tmp_path / "logs", "dialogues", lambda table: table.with_columns(only_successes, NO_GOAL)
+    )
     assert holds_the_truth(auditor.evaluate_offline(run, logs), run)
 
 
-def test_every_command_says_how_many_dialogues_it_cut(cli, tmp_path, monkeypatch):
+def test_outcomes_from_the_goals_give_the_estimate_that_the_logged_ones_do(run, own_logs, tmp_path):
+    unknown = pl.lit(None, pl.Boolean).alias("success")
+    logs = rewritten(own_logs, tmp_path / "logs", "dialogues", lambda table: table.with_columns(unknown))
+    found, logged = auditor.evaluate_offline(run, logs), auditor.evaluate_offline(run, own_logs)
+    assert found.uptake.outcomes["goal"] == 1500
+    assert found.success_interval == logged.success_interval
+
+
+def test_every_command_says_how_many_turns_it_stepped_over(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(risk, "_SCHEDULE", risk._SCHEDULE._replace(updates=10))
     auditor.simulate("whole", 300, domain="stays")
-    cut = with_no_offers(tmp_path / "whole", tmp_path / "logs", AFTER_A_ZERO)
+    with_no_offers(tmp_path / "whole", tmp_path / "logs", AFTER_A_ZERO)
+    count = pl.read_parquet(tmp_path / "logs/turns").filter(act="nooffer").height
     for command in (
         ["train", "--offline", "logs", "--agent", "bc", "--set", "offline.updates=400", "--out", "run", "--overwrite"],
         ["evaluate", "run", "--offline", "logs"],
         ["experiences", "logs", "--out", "experiences", "--overwrite"],
         ["risk", "logs"],
-        ["repairs", "logs"],
     ):
-        assert f"Cut {cut} dialogues" in cli(*command, "--skip-unmapped").out
-        assert cli(*command, "--skip-unmapped", "--json").json["cut_dialogues"] == cut
+        assert f"Stepped over {count:,} with no action: nooffer" in " ".join(cli(*command).out.split())
+        values = cli(*command, "--skip-unmapped", "--json").json
+        assert values.get("uptake", values)["stepped_over"] == count
 
 
-def test_a_finding_after_a_cut_is_not_checked(tmp_path):
+def test_a_finding_after_a_turn_that_is_no_action_is_checked(tmp_path):
     auditor.simulate(tmp_path / "whole", 50, domain="stays")
     with_no_offers(tmp_path / "whole", tmp_path / "logs", pl.col("turn") == 3)
-    late = auditor.check_repairs(tmp_path / "logs", skip_unmapped=True).filter(pl.col("turn") > 3)
-    assert set(late.select("verdict", "cut").rows()) == {("not checked", True)}
+    late = auditor.check_repairs(tmp_path / "logs").filter(pl.col("turn") > 3)
+    assert late.height
+    assert "not checked" not in late["verdict"]
