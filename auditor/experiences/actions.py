@@ -34,6 +34,7 @@ BOOKINGS = frozenset(["book", "booked", "nobook"])
 BETWEEN_ACTS = " + "
 _BETWEEN_PARTS, _SEPARATOR = "\x1e", "\x1f"
 _MOST_NAMED = 8
+_NO_ACT = "(no act)"
 
 
 def meaning_of(act: str | None, domain: Domain | None = None) -> str | None:
@@ -70,7 +71,7 @@ class Utterance(NamedTuple):
 
     def __str__(self) -> str:
         slots = [*self.informs, *(f"{slot}?" for slot in self.requests)]
-        return f"{self.act}({', '.join(slots)})" if slots else self.act or "(no act)"
+        return f"{self.act}({', '.join(slots)})" if slots else self.act or _NO_ACT
 
 
 def shapes(turns: pl.DataFrame) -> pl.Series:
@@ -104,7 +105,9 @@ def listed(counts: Iterable[tuple[str, int]], most: int = _MOST_NAMED) -> str:
 
 def unmapped_error(unmapped: Counter[str], domain: Domain) -> InputError:
     advice = "An action asks for a slot, tells one, books or thanks"
-    if domain.has_flexible_users:
+    if unmapped.keys() == {_NO_ACT}:
+        advice = "They have only words, and no tool searches its tables; see what `auditor detect` says"
+    elif domain.has_flexible_users:
         advice = "An action is request(slot), relax(slot), offer or give_up"
     elif isinstance(domain.config.simulation, MultiDomain):
         advice = "Say what those acts are under simulation.logged_acts in domain.toml"

@@ -43,7 +43,9 @@ class Glossary:
         return numbers, (numbers == NOTHING) & logged.is_not_null().to_numpy()
 
     def slot(self, domain: int, name: str | None) -> int:
-        return self._slots[domain].get(text.key(name or ""), NOTHING)
+        """Some corpora call a booking's day `book day`."""
+        slots, key = self._slots[domain], text.key(name or "")
+        return slots.get(key, slots.get(key.removeprefix("book"), NOTHING))
 
     def slots(self, domains: Int32s, logged: pl.Series) -> Int32s:
         codes, names = numbered(logged)

@@ -22,6 +22,7 @@ from auditor.experiences.logged_domains import domain_of_logs
 from auditor.experiences.logged_outcomes import with_outcomes
 from auditor.experiences.multi_scripts import multi_script_of
 from auditor.experiences.preparing import Preparer
+from auditor.experiences.returned_rows import returned_table
 from auditor.experiences.scripts import Scripted
 from auditor.experiences.slot_scripts import script_of
 from auditor.experiences.uptake import Uptake
@@ -68,7 +69,7 @@ class LogSource:
         view: View = "published",
     ) -> None:
         self._portions, self._for_training = portions, for_training
-        given, reading = _one_domain(portions), reading or ReadOptions()
+        (given, of_the_table), reading = _one_domain(portions), reading or ReadOptions()
         self._preparer = Preparer(portions, given, notes, reading)
         self._given_outcomes = with_stored(read_outcomes(reading), {own.shard.store for own in portions})["dialogue_id"]
         self.domain, guesses = domain_of_logs(given, self._preparer)
@@ -76,7 +77,9 @@ class LogSource:
         self.simulator = follower.viewed(view)
         self._kept: dict[int, Scripted[Follower]] = {}
         self._room = _KEPT_BYTES
-        self.uptake = Uptake(notes=self._preparer.notes + guesses)
+        self._held_out: dict[int, int] = {}
+        """How many dialogues of each shard, by its first."""
+        self.uptake = Uptake(notes=of_the_table + self._preparer.notes + guesses)
         hashed = hashlib.sha256(self.domain.digest.encode())
         progress.report("Reading the logs", 0, len(portions))
         for done, scripted in enumerate(self.shards(), 1):
@@ -86,6 +89,8 @@ class LogSource:
                 hashed.update(np.ascontiguousarray(array).data)
             self.uptake.add(scripted)
         self.size = Size(sum(self.uptake.outcomes.values()), self.uptake.system_turns - self.uptake.stepped_over)
+        if held_out := sum(self._held_out.values()):
+            self.uptake.notes.append(f"Left out the dialogues whose goals are held out for evaluation: {held_out:,}.")
         self.digest = hashed.hexdigest()[:20]
         """Of all that is learned from."""
         if self.uptake.stepped_over and not self.size.actions:
@@ -105,6 +110,7 @@ class LogSource:
     def _scripted(self, portion: Portion) -> Scripted[Follower]:
         dialogues = portion.read_dialogues()
         kept = without_held_out(self.domain, dialogues) if self._for_training else dialogues
+        self._held_out[portion.first_dialogue] = dialogues.height - kept.height
         turns = portion.read_turns(kept["dialogue"] if kept.height < dialogues.height else None)
         turns = self._preparer.prepared(turns, several=isinstance(self.domain.config.simulation, MultiDomain))
         meant, small_talk = without_small_talk(turns, self.domain)
@@ -130,8 +136,11 @@ def _follower(domain: Domain) -> tuple[Follower, _Scripter]:
     return SlotFillingFollower(domain, 0.0, task), partial(script_of, domain, task)
 
 
-def _one_domain(portions: Sequence[Portion]) -> Domain:
+def _one_domain(portions: Sequence[Portion]) -> tuple[Domain, list[str]]:
+    """With a note, if it is a guess."""
     first, *others = dict.fromkeys(portion.domain for portion in portions)
+    if first is None and not others and (found := returned_table(portions)):
+        return found, [f"With no --db, the table is the {found.table().rows:,} rows that {found.name} returned."]
     if first is None or None in others:
         raise InputError("learning from logs needs their table; give --domain DOMAIN or --db TABLE")
     for other in filter(None, others):
@@ -139,4 +148,4 @@ def _one_domain(portions: Sequence[Portion]) -> Domain:
             other.tables[name].equals(first.tables[name]) for name in first.tables
         )
         require(same, f"the logs were made in different domains ({first.name}, {other.name}); give one as --domain")
-    return first
+    return first, []

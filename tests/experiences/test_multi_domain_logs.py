@@ -46,6 +46,7 @@ def test_following_simulated_logs_gives_back_what_the_policy_saw_and_did(request
     assert (steps.experiences.features == features).all()
     assert (scripted.simulator.agent_caused_fall(steps.states[steps.before]) == fell).all()
     assert fell.any()
+    assert scripted.exact.all()
     assert steps.experiences.reward.sum() == played.reward.sum()
     assert steps.success.sum() == played.success.sum()
 

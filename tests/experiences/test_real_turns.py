@@ -139,6 +139,13 @@ def test_tau_benchs_offers_follow_searches_that_found_flights(samples, build):
     assert uptake.outcomes["log"] == 100
 
 
+@pytest.mark.parametrize("name", ["state_bench/travel.zip", "sgd/dev/dialogues_001.json.gz"])
+def test_the_rows_that_a_search_returned_stand_in_for_a_table(name, samples, build):
+    found, uptake = build(samples / name)
+    assert "With no --db" in uptake.notes[0]
+    assert found["action"].str.starts_with("offer").sum() > 20
+
+
 def test_camrest_is_used_nearly_whole_from_its_table_alone(samples, build, tmp_path):
     log, db = samples / "camrest/dialogues.json.gz", samples / "camrest/CamRestDB.json.gz"
     raw = {dialogue["dialogue_id"]: dialogue["turns"] for dialogue in json.loads(gzip.decompress(log.read_bytes()))}

@@ -1,14 +1,11 @@
-"""Following logged dialogues with the tracker, and going on from a logged state with an action that it did not take.
-
-No user is simulated. The reply to such an action is estimated: the logged one, with answers to any questions taken
-from the user's last word on each slot.
-"""
+"""Following logged dialogues with the tracker."""
 
 from typing import NamedTuple
 
 from auditor.core.kernels import Flags, Int32s, Int64s, bit, inner, kernel
 from auditor.simulation.following import UNMAPPED, Follower, carry_on
 from auditor.simulation.multi_domain import system, tracker
+from auditor.simulation.multi_domain.estimating import note_hindsight, take_estimated_turns
 from auditor.simulation.multi_domain.layout import (
     ACTIVE,
     ACTS,
@@ -24,11 +21,8 @@ from auditor.simulation.multi_domain.layout import (
     OFFERED,
     OPEN,
     OPENED,
-    PENDING,
-    SLOTS,
     SYSTEM_ASSUMES,
     SYSTEM_DOMAIN,
-    TOLD,
     TRACKED,
     USER_BOOKS,
     USER_INFORMS,
@@ -39,7 +33,6 @@ from auditor.simulation.multi_domain.layout import (
     Move,
     Task,
     at,
-    dont_care,
     move_of,
     of,
 )
@@ -192,21 +185,6 @@ def _end_exchange(task: Task, before: State, state: State, committed: bool, buff
     state[FELL] |= clashed and state[ACTIVE] == domain and state[MATCHES] > 0
 
 
-@inner
-def _remember(task: Task, state: State, slots: int, source: State, block: int) -> None:
-    for slot in bits_of(slots):
-        state[at(task, TOLD, slot)] = source[at(task, block, slot)]
-
-
-@inner
-def _note_hindsight(task: Task, states: States, first: int, last: int) -> None:
-    """In the user's fields of each state: the slots of the logged reply, and a value for every slot that has one."""
-    for place in range(first, last):
-        _remember(task, states[place], tracker.given(states[last]) & ~states[last, ASSUMED], states[last], TRACKED)
-        states[place, PENDING] = states[place + 1, USER_INFORMS] & tracker.given(states[place + 1])
-        _remember(task, states[place], states[place, PENDING], states[place + 1], TRACKED)
-
-
 @kernel
 def follow(task: Task, script: LogArrays, first: int, end: int, states: States, none: Flags, buffers: Buffers) -> None:
     """Fill blank `states`, for each of the dialogues `first` to `end`: one before each turn, and one at its end."""
@@ -226,24 +204,8 @@ def follow(task: Task, script: LogArrays, first: int, end: int, states: States, 
             state[FELL] = False
             committed = _act(task, script, utterance, state, none, buffers)
         _end_exchange(task, states[max(place - 1, opening)], state, committed, buffers)
-        _note_hindsight(task, states, opening, place)
+        note_hindsight(task, states, opening, place)
         place += 1
-
-
-@kernel
-def _take_estimated_turns(task: Task, states: States, rows: Int64s, actions: Int64s, buffers: Buffers) -> None:
-    for position in range(len(rows)):
-        state, move = states[rows[position]], move_of(task, actions[position])
-        domain = state[ACTIVE]
-        system.speak(task, state, move, False, buffers)
-        informs = (state[PENDING] | move.requests) & task.domains[domain, SLOTS]
-        for slot in bits_of(informs):
-            value = state[at(task, TOLD, slot)]
-            state[at(task, USER_SAID, slot)] = dont_care(slot) if value == NOTHING else value
-        if informs:
-            tracker.hear(task, state, domain, informs, 0, False, buffers)
-        state[UTTERANCES] = 2 * state[TURN] + 1
-        tracker.end_exchange(task, state, domain, buffers)
 
 
 class MultiDomainFollower(MultiDomainSimulator, Follower):
@@ -253,4 +215,4 @@ class MultiDomainFollower(MultiDomainSimulator, Follower):
         follow(self.task.arrays, log, first, end, states, NONE_BANNED, self._buffers)
 
     def _take_estimated_turns(self, states: States, rows: Int64s, actions: Int64s) -> None:
-        _take_estimated_turns(self.task.arrays, states, rows, actions, self._buffers)
+        take_estimated_turns(self.task.arrays, states, rows, actions, self._buffers)
