@@ -18,6 +18,8 @@ from auditor.simulation.recorder import NO_EFFECT, UPDATE, Lexicon, Recorder, pa
 from auditor.simulation.state import MATCHES, TURN, States, each_member
 
 COMMIT = "commit"
+CONFIRMED = "confirmed"
+"""The booking slot's value."""
 _ACTS = (*layout.ACTS, "inform", "request", COMMIT)
 _INFORM, _REQUEST, _COMMIT = range(len(layout.ACTS), len(_ACTS))
 
@@ -25,7 +27,7 @@ _INFORM, _REQUEST, _COMMIT = range(len(layout.ACTS), len(_ACTS))
 def lexicon_of(task: CompiledTask) -> Lexicon:
     """The booking counts as one more slot. After the task's values come each slot's null, and a confirmed booking."""
     slots = [*(split_name(name)[1] for name in task.names.slots), task.config.booking_slot]
-    values = [*task.values, *((slot, None) for slot in range(len(slots) - 1)), (len(slots) - 1, "confirmed")]
+    values = [*task.values, *((slot, None) for slot in range(len(slots) - 1)), (len(slots) - 1, CONFIRMED)]
     return Lexicon(pl.Series(_ACTS), pl.Series(slots), pair_structs(slots, values))
 
 

@@ -10,7 +10,6 @@ from auditor.core.errors import require
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import Domain
 from auditor.domain.gain_rule import GainRule, make_gain_rule
-from auditor.domain.index import workspace
 from auditor.domain.multi_config import MultiDomain, full_name
 from auditor.simulation.multi_domain import layout
 from auditor.simulation.multi_domain.details import detail, detail_names
@@ -19,7 +18,7 @@ from auditor.simulation.multi_domain.features import describe, feature_names
 from auditor.simulation.multi_domain.layout import NOTHING
 from auditor.simulation.multi_domain.policies import NONE_BANNED, choose_by_gain, choose_by_rule
 from auditor.simulation.multi_domain.recorder import MultiDomainRecorder, goal_lists, lexicon_of
-from auditor.simulation.multi_domain.task import CompiledTask
+from auditor.simulation.multi_domain.task import CompiledTask, buffers_for, state_width
 from auditor.simulation.recorder import Lexicon
 from auditor.simulation.simulator import Simulator
 from auditor.simulation.state import MATCHES, States, members
@@ -40,9 +39,8 @@ class MultiDomainSimulator(Simulator):
             "published": feature_names(names.slots, names.domains),
             "detailed": detail_names(names.slots, names.domains),
         }
-        self._domains_start = layout.BLOCKS_START + layout.SLOT_BLOCKS * len(names.slots)
-        self._width = self._domains_start + layout.DOMAIN_BLOCKS * len(names.domains)
-        self._buffers = layout.Buffers(workspace(task.arrays.table), np.zeros(len(names.slots), np.int32))
+        self._domains_start, self._width = layout.of(task.arrays, 0, 0), state_width(task.arrays)
+        self._buffers = buffers_for(task.arrays)
         self._training_goals = np.flatnonzero(~task.held_out)
         self._evaluation_goals = np.flatnonzero(task.held_out) if task.config.held_out else self._training_goals
 

@@ -10,18 +10,27 @@ from auditor.core.errors import require
 from auditor.core.kernels import Flags, Int32s
 from auditor.domain.column import spelling_key
 from auditor.domain.domain import Domain
-from auditor.domain.domain_config import Goal, MultiGoal
-from auditor.domain.index import EMPTY_CELL, NO_COLUMN, Term, build_index
+from auditor.domain.domain_config import Goal
+from auditor.domain.index import EMPTY_CELL, NO_COLUMN, Term, build_index, workspace
 from auditor.domain.matcher import Meaning, SearchSlot, special_values
 from auditor.domain.multi_config import MultiDomain, full_name, split_name
 from auditor.simulation.multi_domain import layout
 from auditor.simulation.multi_domain.action_names import ActionNames
-from auditor.simulation.multi_domain.layout import DONT_CARE, NOT_LISTED, NOTHING, WORDS, GoalArrays, Task
+from auditor.simulation.multi_domain.goal_arrays import goal_arrays
+from auditor.simulation.multi_domain.layout import DONT_CARE, NOT_LISTED, NOTHING, WORDS, Task
 
 
 def is_held_out(goal: Goal, share: float) -> bool:
     """By the goal's contents, so that its copies fall on the same side and more goals move none."""
     return int.from_bytes(hashlib.sha256(goal.model_dump_json().encode()).digest()[:4]) < share * 2**32
+
+
+def state_width(task: Task) -> int:
+    return layout.of(task, layout.DOMAIN_BLOCKS, 0)
+
+
+def buffers_for(task: Task) -> layout.Buffers:
+    return layout.Buffers(workspace(task.table), np.zeros(len(task.slots), np.int32))
 
 
 class CompiledTask:
@@ -38,7 +47,7 @@ class CompiledTask:
 
         self.held_out: Flags = np.array([is_held_out(goal, config.held_out) for goal in domain.goals], np.bool_)
         domains = np.array([self._domain_fields(name) for name in names.domains], np.int64)
-        self.goals = self._goal_arrays()
+        self.goals = goal_arrays(domain, config, names, self._value)
         self.moves = names.moves(self._answer_sets(domains))
         cells = np.full((len(names.slots), domains[:, layout.ROWS].max()), NOTHING, np.int32)
         for slot, name in enumerate(names.slots):
@@ -47,11 +56,11 @@ class CompiledTask:
         slots, noise = self._slot_fields()
         first_logged = len(self.values)
         self.logged_values = np.array([self._value(*value) for value in logged], np.int32)
-        terms: dict[Term, int] = {}
+        self._terms: dict[Term, int] = {}
         found = (self._term(number, is_logged=number >= first_logged) for number in range(len(self.values)))
-        numbers = [NOTHING if term is None else terms.setdefault(term, len(terms)) for term in found]
+        numbers = [NOTHING if term is None else self._terms.setdefault(term, len(self._terms)) for term in found]
         self.arrays = Task(
-            table=build_index(domain.matcher.postings, list(terms)),
+            table=build_index(domain.matcher.postings, list(self._terms)),
             terms=np.array(numbers, np.int32),
             domains=domains,
             slots=slots,
@@ -74,7 +83,7 @@ class CompiledTask:
                 f"{source}: simulation.domains.{name} needs either a table of that name or an entry",
             )
             for slot in service.slots:
-                known, told = self._slot(name, slot), slot in (service.name_slot, *service.requests)
+                known, told = self.table_slot(name, slot), slot in (service.name_slot, *service.requests)
                 if service.entry is None and not told:
                     require(known, f"{source}: {full_name(name, slot)} is neither a column nor listed in not_searched")
                 require(
@@ -90,13 +99,13 @@ class CompiledTask:
                     f"{source}: {full_name(name, slot)} is a booking detail, so it must be listed in not_searched",
                 )
 
-    def _slot(self, domain: str, slot: str) -> SearchSlot | None:
+    def table_slot(self, domain: str, slot: str) -> SearchSlot | None:
         table = self._domain.matcher.tables.get(domain)
         return table.slot(slot) if table else None
 
     def _searched(self, name: str) -> SearchSlot | None:
         domain, slot = split_name(name)
-        known = self._slot(domain, slot)
+        known = self.table_slot(domain, slot)
         return known if known and known.searched and slot in self.config.domains[domain].constraints else None
 
     def _domain_fields(self, name: str) -> tuple[int, ...]:
@@ -109,11 +118,14 @@ class CompiledTask:
         rows = 1 if service.entry else self._domain.tables[name].height
         return (*(self.names.mask(slots, name) for slots in groups), rows)
 
+    def meaning(self, slot: int, spelling: str) -> Meaning:
+        known = self._constraints[slot]
+        return known.read(spelling).meaning if known else self._special.get(self._key(spelling), Meaning.CONSTRAINT)
+
     def _value(self, slot: int, spelling: str) -> int:
         """Of a user's word; NOTHING for one that says nothing."""
-        known = self._constraints[slot]
-        meaning = known.read(spelling).meaning if known else self._special.get(self._key(spelling))
-        if meaning in (None, Meaning.CONSTRAINT):
+        meaning = self.meaning(slot, spelling)
+        if meaning == Meaning.CONSTRAINT:
             return self._literal(slot, spelling)
         return slot * len(WORDS) + DONT_CARE if meaning == Meaning.DONT_CARE else NOTHING
 
@@ -132,19 +144,21 @@ class CompiledTask:
             return None if is_logged else Term(NO_COLUMN)
         return term
 
+    def column(self, domain: str, name: str) -> list[str]:
+        """What each entry has for a slot, "" for an empty cell; no entries if the slot is not a column."""
+        entry, known = self.config.domains[domain].entry, self.table_slot(domain, name)
+        if entry:
+            return [entry[name]] if name in entry else []
+        if not (known and known.column):
+            return []
+        cells = zip(self._domain.tables[domain][known.column.name], known.column.codes, strict=True)
+        return [cell if code != EMPTY_CELL else "" for cell, code in cells]
+
     def _cells(self, slot: int, domain: str, name: str) -> list[int]:
-        service, known = self.config.domains[domain], self._slot(domain, name)
+        service = self.config.domains[domain]
         if not (self._constraints[slot] or name in (service.name_slot, *service.requests)):
             return []
-        if service.entry:
-            spellings = [service.entry[name]]
-        elif known and known.column:
-            cells = self._domain.tables[domain][known.column.name]
-            spellings = [
-                cell if code != EMPTY_CELL else "" for cell, code in zip(cells, known.column.codes, strict=True)
-            ]
-        else:
-            return []
+        spellings = self.column(domain, name)
         return [self._literal(slot, cell) if cell else slot * len(WORDS) + NOT_LISTED for cell in spellings]
 
     def _slot_fields(self) -> tuple[Int32s, Int32s]:
@@ -161,49 +175,3 @@ class CompiledTask:
         sets = (asked & domains[:, layout.SLOTS] & ~domains[:, layout.NAME]).ravel()
         counts = Counter(sets[np.bitwise_count(sets) > 1].tolist())
         return sorted(mask for mask, _ in counts.most_common(self.config.answer_combinations))
-
-    def _goal_arrays(self) -> GoalArrays:
-        names, goals = self.names, self._domain.goals
-        indifferent = np.arange(len(names.slots), dtype=np.int32) * len(WORDS) + DONT_CARE
-        wishes, requests = np.tile(indifferent, (len(goals), 2, 1)), np.zeros(len(goals), np.int64)
-        order = np.full((len(goals), len(names.domains) + 1), NOTHING, np.int64)
-        for number, goal in enumerate(goals):
-            first_choice = goal.first_choice if isinstance(goal, MultiGoal) else {}
-            parts = self._checked_parts(goal, first_choice, f"{self._domain.name}: goal {number + 1}")
-            order[number, : len(parts)], requests[number] = parts, names.mask(goal.requests)
-            first = goal.constraints | self._failing(first_choice, goal.constraints)
-            for values, constraints in zip(wishes[number], (first, goal.constraints), strict=True):
-                for name, spelling in constraints.items():
-                    if (value := self._value(names.numbers[name], spelling)) != NOTHING:
-                        values[names.numbers[name]] = value
-        first_wishes, final_wishes = wishes[:, layout.FIRST], wishes[:, layout.FINAL]
-        flags = (first_wishes != indifferent, first_wishes != final_wishes, final_wishes != indifferent)
-        masks = [chosen @ (1 << np.arange(len(names.slots))) for chosen in flags]
-        return GoalArrays(wishes, np.stack([*masks, requests], axis=1), order)
-
-    def _checked_parts(self, goal: Goal, first_choice: dict[str, str], source: str) -> list[int]:
-        for name in [*goal.constraints, *first_choice, *goal.requests]:
-            domain, slot = split_name(name)
-            require(name in self.names.numbers, f"{source}: {name} is not a slot of simulation.domains, as domain.slot")
-            service = self.config.domains[domain]
-            if name in goal.requests:
-                require(slot in (service.name_slot, *service.requests), f"{source}: {name} is not among the requests")
-            else:
-                require(slot in service.constraints + service.booking, f"{source}: {name} is not among the constraints")
-            for detail in service.booking if slot in service.booking else ():
-                needed = full_name(domain, detail)
-                final = goal.constraints.get(needed, WORDS[DONT_CARE])
-                vague = any(self._key(value) in self._special for value in (final, first_choice.get(needed, final)))
-                require(not vague, f"{source}: its booking needs a value for {needed}")
-        return list(dict.fromkeys(map(self.names.domain_of, [*goal.constraints, *goal.requests])))
-
-    def _failing(self, first_choice: dict[str, str], constraints: dict[str, str]) -> dict[str, str]:
-        """A first choice that some row meets would never be given up, so the user skips it."""
-        failing = {}
-        for name, value in first_choice.items():
-            domain, slot = split_name(name)
-            if slot in self.config.domains[domain].booking or (
-                domain in self._domain.tables and not self._domain.can_meet(domain, constraints | first_choice)
-            ):
-                failing[name] = value
-        return failing
