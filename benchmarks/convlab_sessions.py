@@ -10,7 +10,7 @@ import pickle
 import random
 import sys
 from contextlib import redirect_stdout, suppress
-from functools import cache
+from functools import lru_cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -82,7 +82,7 @@ def speed_up():
     """The same answers, many times as fast: ConvLab's own query tries each constraint on the rows that are left."""
     query, tables = Database.query, Database().dbs
 
-    @cache
+    @lru_cache(maxsize=None)  # noqa: UP033
     def found(domain, constraints):
         if not constraints:
             return SharedRows(query(SimpleNamespace(dbs=tables), domain, []))
@@ -111,7 +111,7 @@ def seed_with(*numbers):
     np.random.seed(state)
 
 
-@cache
+@lru_cache(maxsize=None)  # noqa: UP033
 def goal_of(generator, seed, number):
     """As ConvLab draws it. Its generator raises where it means to drop a train that can't be met."""
     seed_with(seed, number, 0)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from auditor.api.live_turns import system_turn
-from auditor.api.multi_domain_listener import Listener
+from auditor.api.multi_domain_listener import KnownNames, Listener
 from auditor.domain.multi_config import MultiDomain, split_name
+from auditor.experiences.glossary import Glossary
 from auditor.learning.runs.run import Run
 from auditor.logs.builder import Row
 from auditor.simulation.multi_domain import layout
@@ -24,6 +25,7 @@ _UNKNOWN = layout.WORDS[layout.NOT_LISTED]
 class MultiDomainAssistant:
     def __init__(self, run: Run, config: MultiDomain) -> None:
         self._task, self._tables = LiveTask(run.domain, config), run.domain.tables
+        self._known = KnownNames(Glossary(run.domain, config))
         self._simulator = MultiDomainSimulator(run.domain, self._task, 0.0).viewed(run.config.view)
         self._policy = run.agent_for(self._simulator).policy
 
@@ -35,7 +37,7 @@ class MultiDomainAssistant:
 
     def listener(self) -> Listener:
         """For a new dialogue."""
-        return Listener(self._task)
+        return Listener(self._task, self._known)
 
     def reply(self, listener: Listener) -> dict[str, Any]:
         """The policy's best action among those that the tables bear out. The listener is left as it is."""
@@ -69,7 +71,7 @@ class MultiDomainAssistant:
     def _look_up(self, tracker: LiveTracker, domain: int, name: str) -> str:
         """The entry's cell, or else the user's own word."""
         names = self._task.names
-        slot = names.slot_named(domain, name)
+        slot = self._known.slot(domain, name)
         cells = self._task.column(names.domains[domain], name if slot == NOTHING else split_name(names.slots[slot])[1])
         if cells:
             return cells[tracker.state[layout.SYSTEM_ROW]] or _UNKNOWN

@@ -1,14 +1,10 @@
 """The numbers of a task's domains and slots, and the names of its actions."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from auditor.core.errors import InputError, require
-from auditor.domain import text
 from auditor.domain.multi_config import MultiDomain, full_name, split_name
-from auditor.simulation.multi_domain.layout import ACTS, BOOK, BYE, MOST_SLOTS, NO_OFFER, NOTHING, OFFER, REQMORE, Move
-
-_key = lru_cache(1024)(text.key)
+from auditor.simulation.multi_domain.layout import ACTS, BOOK, BYE, MOST_SLOTS, NO_OFFER, OFFER, REQMORE, Move
 
 
 class ActionNames:
@@ -22,25 +18,6 @@ class ActionNames:
             require("." not in name, f"{source}: simulation.domains.{name}: a domain's name can't have a full stop")
             for slot in set(service.booking) & {*service.constraints, *service.requests, service.name_slot}:
                 raise InputError(f"{source}: {full_name(name, slot)} is a booking detail, so it can be nothing else")
-        self._domain_keys = {text.key(name): number for number, name in enumerate(self.domains)}
-        self._slot_keys = list(map(self._slots_by_key, self.domains))
-        self._act_keys = {act: act for act in (*ACTS, "inform", "request")}
-        self._act_keys |= {text.key(logged): act for logged, act in config.logged_acts.items()}
-
-    def domain_named(self, name: str) -> int:
-        """However it is spelt; NOTHING if there is none. So too for slots and acts, which also have logged names."""
-        return self._domain_keys.get(_key(name), NOTHING)
-
-    def slot_named(self, domain: int, name: str) -> int:
-        return self._slot_keys[domain].get(_key(name), NOTHING)
-
-    def act_named(self, name: str) -> str | None:
-        return self._act_keys.get(_key(name))
-
-    def _slots_by_key(self, domain: str) -> dict[str, int]:
-        own = {text.key(slot): self.numbers[full_name(domain, slot)] for slot in self._config.domains[domain].slots}
-        aliases = {name.removeprefix(f"{domain}."): text.key(slot) for name, slot in self._config.logged_slots.items()}
-        return {text.key(name): own[slot] for name, slot in aliases.items() if slot in own} | own
 
     def mask(self, slots: Iterable[str], domain: str | None = None) -> int:
         """Of slots by their full names, or by their own in `domain`."""
