@@ -23,13 +23,13 @@ def test_the_conservative_loss_by_hand():
     assert loss.item() == pytest.approx((np.log(4) + 0.5 * np.log(4 / 3)) / 3)
 
 
-@pytest.mark.parametrize("agent", ["dqn", "ddr-ig", "ddr-se"])
+@pytest.mark.parametrize("agent", ["slotwise", "dqn", "ddr-ig", "ddr-se"])
 def test_a_table_and_a_log_are_enough_to_learn_to_ask_first(agent, tmp_path):
     run = auditor.train_offline(
         own_log(tmp_path / "log.jsonl"),
         agent,
         domain=domain_of(),
-        settings={"offline.updates": 1500},
+        settings={"offline.updates": 100 if agent == "slotwise" else 1500},
         out=tmp_path / "run",
     )
     assert run.metrics["success"][-1] is None
@@ -98,7 +98,7 @@ def test_the_commands_that_need_no_simulator(cli, monkeypatch):
     monkeypatch.setattr(risk, "_SCHEDULE", risk._SCHEDULE._replace(updates=300))
     pl.DataFrame(RESTAURANTS).write_csv("table.csv")
     log = own_log(Path("log.jsonl"))
-    report = cli("train", "--offline", log, "--db", "table.csv", "--set", "offline.updates=1500", "--out", "run").out
+    report = cli("train", "--offline", log, "--db", "table.csv", "--set", "offline.updates=100", "--out", "run").out
     assert "evaluate RUN --offline" in " ".join(report.split())
     assert cli("evaluate", "run", "--offline", log, "--json").json["success"] > 0.9
     assert "no goals to simulate" in cli("evaluate", "run").err

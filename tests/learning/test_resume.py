@@ -26,7 +26,7 @@ QUICK = {"warm_start": 5, "evaluation_dialogues": 20, "evaluate_every": 7}
 VARIANTS = {
     f"dqn.{name}": True for name in ("double", "dueling", "distributional", "noisy", "prioritised", "curiosity")
 }
-OFFLINE = {"offline.updates": 60, "offline.batch_size": 64, "evaluation_dialogues": 20}
+OFFLINE = {"offline.updates": 60, "evaluation_dialogues": 20}
 
 
 @pytest.fixture
@@ -57,7 +57,10 @@ def assert_same(run, other):
     assert contents(run.folder).keys() == contents(other.folder).keys()
 
 
-@pytest.mark.parametrize(("agent", "settings"), [*((agent, {}) for agent in PRESETS), ("ddr-se", VARIANTS)])
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [*((agent, {}) for agent in PRESETS), ("ddr-se", VARIANTS), ("slotwise", {"learner": "slotwise"})],
+)
 def test_a_twice_resumed_run_equals_an_unbroken_one(agent, settings, interrupted, tmp_path):
     train = partial(auditor.train, agent, domain="stays", epochs=40, seed=3, noise=0.1, settings=QUICK | settings)
     interrupted(partial(train, out=tmp_path / "run"), at=3)
@@ -69,13 +72,21 @@ def test_a_twice_resumed_run_equals_an_unbroken_one(agent, settings, interrupted
     assert_same(resumed, train(out=tmp_path / "unbroken"))
 
 
-@pytest.mark.parametrize("agent", ["ddr-se", "bc"])
-def test_learning_from_logs_resumes_from_any_folder(agent, interrupted, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [
+        ("ddr-se", {"offline.batch_size": 64}),
+        ("bc", {"offline.batch_size": 64}),
+        ("slotwise", {"planner.updates": 1, "planner.rehearsed": 10}),
+        ("slotwise", {"slotwise.updates": 1, "slotwise.replay_capacity": 100}),
+    ],
+)
+def test_learning_from_logs_resumes_from_any_folder(agent, settings, interrupted, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(logged, "_CHUNK_ROWS", 300)
     own_log(tmp_path / "log.jsonl", 200)
     pl.DataFrame(RESTAURANTS).write_csv("table.csv")
-    train = partial(auditor.train_offline, "log.jsonl", agent, db="table.csv", settings=OFFLINE)
+    train = partial(auditor.train_offline, "log.jsonl", agent, db="table.csv", settings=OFFLINE | settings)
     unbroken = train(out=tmp_path / "unbroken")
     interrupted(partial(train, out="run"), at=7)
     interrupted(partial(train, out="run", resume=True), at=30)

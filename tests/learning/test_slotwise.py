@@ -8,7 +8,6 @@ from town import town
 
 import auditor
 from auditor.learning.agents.exploration import Exploration
-from auditor.learning.agents.slotwise_settings import SlotwiseSettings
 from auditor.learning.losses.returns import Trace, success_loss, targets_of
 from auditor.learning.networks.slot_inputs import Describer
 from auditor.learning.networks.slot_network import Ensemble
@@ -38,7 +37,7 @@ def test_options_hold_the_features_of_their_subjects_and_look_alikes_are_one():
 def test_scoring_all_options_equals_the_forward_pass():
     random, describer = np.random.default_rng(0), Describer(FEATURES, ACTIONS)
     options = describer.describe(floats(random.integers(2, size=(20, 8))))
-    ensemble = Ensemble(describer.context_size + describer.option_size, SlotwiseSettings(networks=3), random)
+    ensemble = Ensemble(describer.context_size + describer.option_size, (64, 32), 3, random)
     inputs = np.hstack([options.contexts.repeat(np.diff(options.starts), axis=0), options.rows])
     torch.testing.assert_close(ensemble.option_logits(options), ensemble(torch.tensor(np.stack([inputs] * 3))))
 
@@ -88,10 +87,10 @@ def test_it_learns_belief_states_from_nothing_and_several_domains_too(tmp_path):
     assert run.metrics["success"][-1] > 0.9
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    return auditor.train(domain=shop(folder / "shop"), epochs=100, settings=ONCE, out=folder / "run")
+@pytest.fixture(scope="module", params=["planner", "slotwise"])
+def trained(request, tmp_path_factory):
+    folder, settings = tmp_path_factory.mktemp("trained"), ONCE | {"learner": request.param}
+    return auditor.train(domain=shop(folder / "shop"), epochs=100, settings=settings, out=folder / "run")
 
 
 def test_it_learns_a_users_own_table_and_how_often_each_slot_matters(trained):
@@ -129,8 +128,8 @@ def test_an_assistant_and_the_tools_for_logs_see_what_the_policy_saw(trained, tm
 
 
 def test_init_needs_the_same_view(tmp_path):
-    run = auditor.train(domain="stays", epochs=30, settings=ONCE, out=tmp_path / "run")
-    with pytest.raises(auditor.InputError, match="the detailed view, and dqn the published"):
+    run = auditor.train(domain="stays", epochs=4, settings=ONCE | {"warm_start": 0}, out=tmp_path / "run")
+    with pytest.raises(auditor.InputError, match="the prospective view, and dqn the published"):
         auditor.train("dqn", init=run, out=tmp_path / "other")
 
 

@@ -31,6 +31,9 @@ def remembered(turns, rows):
         wishes = {slot: values[slot] for slot in slots if slot in rows[0] and values[slot] != "dontcare"}
         return [row for row in rows if wishes.items() <= row.items()]
 
+    def spread(slot):
+        return {row[slot] for row in matching(values)[:100]}
+
     for turn in turns:
         informs = {pair["slot"]: pair["value"] for pair in turn["inform"] or ()}
         requests = set(turn["request"] or ())
@@ -50,6 +53,8 @@ def remembered(turns, rows):
             "assumed": searched - theirs - requested,
             "blocking": set() if matching(values) else {slot for slot in values if matching(values.keys() - {slot})},
             "has_value": set(rows[0]) if matching(values) else set(),
+            "narrows": (contested := {slot for slot in rows[0].keys() - values if len(spread(slot)) > 1}),
+            "unsaid_clash": contested - requested,
         }
         told = {"taskcomplete": informs["taskcomplete"]} if "taskcomplete" in informs else informs
         theirs = theirs - {slot for slot, value in told.items() if values.get(slot) != value}
@@ -60,7 +65,7 @@ def remembered(turns, rows):
 def test_the_view_agrees_with_the_transcript_and_the_table(tmp_path):
     domain = shop(tmp_path / "shop")
     auditor.simulate(tmp_path / "logs", 60, domain=domain, policy="script", epsilon=0.4, noise=0.2)
-    seen, _ = watched(make_simulator(domain, 0.2, "detailed"), 60)
+    seen, _ = watched(make_simulator(domain, 0.2, "prospective"), 60)
     logged = pl.read_parquet(tmp_path / "logs/turns").sort("dialogue", "turn").partition_by("dialogue")
     rows, met = domain.tables["shop"].to_dicts(), set()
     for turns, features in zip(logged, seen, strict=True):
@@ -71,7 +76,7 @@ def test_the_view_agrees_with_the_transcript_and_the_table(tmp_path):
     assert met == expected.keys()
 
 
-@pytest.mark.parametrize("view", ["published", "detailed"])
+@pytest.mark.parametrize("view", ["published", "detailed", "prospective"])
 def test_no_view_holds_what_only_the_user_knows(view):
     simulator = make_simulator(auditor.load_domain("stays"), 0.2, view)
     _, states = watched(simulator, 50)
