@@ -44,7 +44,7 @@ def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAc
         title = f"✗ No {domain}matches from turn {finding['turn']}: {status}"
         parts += ["", Text(plain(f"{title} ({finding['cause']})"), style="bold red")]
         parts += [plain(f"{line}.") for line in finding["explanation"]]
-    return Group(*parts, *([] if transcript.findings else ["", "No run of zero matches."]))
+    return Group(*parts, *([] if transcript.findings else ["", "It never got stuck with nothing matching."]))
 
 
 def _said(turn: "Turn", blocked: "list[BlockedAction]") -> Text:

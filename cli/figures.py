@@ -1,38 +1,21 @@
 """Numbers and small charts as text."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
+
+from auditor.audit.explanation.advice import counted
+from auditor.reports.numerals import interval, percent
 
 if TYPE_CHECKING:
     from auditor.core.intervals import Rate
 
+__all__ = ["columns", "counted", "percent", "performance_line", "rate_text"]
+
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
-def percent(share: float) -> str:
-    """Never rounds some to none, or most to all."""
-    text = f"{share:.1%}"
-    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < share < 1 else f"{share:.0%}"
-
-
 def rate_text(rate: "Rate") -> str:
-    interval = f"{math.floor(100 * rate.low)}-{math.ceil(100 * rate.high)}"
-    return "unknown" if rate.value is None else f"{percent(rate.value)} ({interval})"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def money(amount: float) -> str:
-    """A model call can cost a small part of a cent."""
-    return f"{amount:,.2f}" if amount >= 1 or not amount else f"{amount:.{1 - math.floor(math.log10(amount))}f}"
-
-
-def duration(seconds: float) -> str:
-    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
-    return f"{seconds / size:,.{int(0 < seconds / size < 10)}f} {unit}"
+    return percent(rate.value) + f" ({interval(rate)})" * (rate.value is not None)
 
 
 def columns(shares: Sequence[float], height: int) -> list[str]:

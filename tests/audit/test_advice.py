@@ -124,7 +124,7 @@ def test_money_outranks_turns_where_the_log_has_it(tmp_path):
         return summary.ranked_by, [(group.domain, group.waste) for group in summary.ranking]
 
     assert ranking(0.01, 0.5) == ("cost", [("pay", 0.5), ("book", 0.03)])
-    assert ranking(None, 0.5) == ("turns", [("book", 6), ("pay", 2)])
+    assert ranking(None, 0.5) == ("steps", [("book", 6), ("pay", 2)])
 
 
 def test_diff_shows_that_a_fix_worked(cli):

@@ -44,7 +44,8 @@ def test_problems_are_ranked_by_what_they_cost(cli, log):
 
 def test_coverage_is_shown_and_listed(cli, log):
     report = cli("detect", *log, "--out", "audit").out
-    assert "1 slot left out (mood), 1 rewritten, 1 disagreement" in " ".join(report.split())
+    notes = "Ignored 1 slot that the table can't search (mood). Read 1 value in another form. The log's count is not"
+    assert f"{notes} the table's at 1 turn." in " ".join(report.split())
     assert pl.read_parquet("audit/coverage.parquet").drop("domain").rows() == [
         ("area", "N/A", "no value", [], 1),
         ("mood", "", "left out", [], 1),
@@ -84,7 +85,7 @@ def test_labels(cli, log):
 def test_show(cli, log):
     report = cli("show", *log, "d0").out
     assert re.search(r"✗ 1 +system +inform\(name=Lotus\) +1\n", report)
-    assert "Rescue: at turn 1, ask for area (1.00 bits)." in report
+    assert "Rescue: at turn 1, ask for area (a typical answer rules out 50% of the rows)." in report
     assert "whose first is d0" in cli("show", *log, "d9").err
 
 

@@ -22,5 +22,5 @@ def test_the_example_signal_needs_only_to_be_there(cli, tmp_path, monkeypatch):
     assert audit.dialogues["repeated_excuses"].to_list() == [0, 1]
     assert auditor.show(twice, "d1").turns[3].signals == ["repeated_excuse"]
     assert auditor.diff(once, twice).signals["repeated_excuse"].value == 0.5
-    assert "repeated excuse in 1" in cli("detect", twice, "--html", "report.html").out
+    assert "repeated excuse in 1 dialogue" in cli("detect", twice, "--html", "report.html").out
     assert ">repeated excuse<" in (tmp_path / "report.html").read_text()

@@ -1,7 +1,7 @@
 """What each problem cost in each dialogue, as SQL views: findings, sweeps and failed calls.
 
-`problem` is a hash, since grouping and joining by one is twice as fast as by a list. `turns` is the cost in turns, a
-call counting as two, and `tokens` and `cost` are null where the log lacks them.
+`problem` is a hash, since grouping and joining by one is twice as fast as by a list. `turns` is the cost in steps: a
+turn is one, and a call two. `tokens` and `cost` are null where the log lacks them.
 """
 
 from auditor.core import sql
@@ -21,7 +21,8 @@ WITH own AS (
         sum(greatest(tokens_wasted, call_tokens)) AS tokens, sum(greatest(cost_wasted, call_cost)) AS cost
     FROM ranked_findings GROUP BY ALL
 )
-SELECT problem, number, dialogue_id, deaths > 0 AS dies, turns_wasted, calls_wasted,
+SELECT problem, number, dialogue_id, deaths > 0 AS dies, least(turns_wasted, dialogues.turns) AS turns_wasted,
+    calls_wasted, own.tokens AS own_tokens, own.cost AS own_cost,
     if(dies AND success IS NOT true, deaths / dead_ends, 0) AS share,
     greatest(own.turns, share * dialogues.turns) AS turns,
     greatest(own.tokens, share * dialogues.tokens) AS tokens,

@@ -17,7 +17,8 @@ from auditor.logs.tools.arguments import is_constraint
 _TOTALS = """
 SELECT problem, {more} count(*) AS dialogues, count_if(dies)::BIGINT AS dead_end_dialogues,
     sum(turns_wasted)::BIGINT AS turns_wasted, coalesce(sum(calls_wasted), 0)::BIGINT AS calls_wasted,
-    round(coalesce(sum({unit}), 0)::DOUBLE, 9) AS waste, sum(turns)::BIGINT AS all_turns,
+    round(coalesce(sum({unit}), 0)::DOUBLE, 9) AS waste, round(sum({price})::DOUBLE, 9) AS price,
+    sum(turns)::BIGINT AS all_turns,
     min_by(dialogue_id, (NOT dies)::BIGINT * (1::BIGINT << 60) + number, 3) AS examples
 FROM {costs} GROUP BY ALL ORDER BY waste DESC, all_turns DESC, dialogues DESC, min(number), problem LIMIT $most
 """
@@ -63,7 +64,9 @@ class ProblemGroup:
     calls_wasted: int
     """Its empty searches, its failed calls, or the calls that mending a sweep would save."""
     waste: float
-    """What it is ranked by, in the unit `Summary.ranked_by`."""
+    """What it is ranked by, in the unit `Summary.ranked_by`. A dead-end counts for its whole dialogue."""
+    price: float | None
+    """Of just the wasted turns and calls, where that unit is cost or tokens."""
     examples: list[str]
     """Dialogue ids, dead-ends first."""
     problem: str
@@ -78,10 +81,11 @@ def rank(database: sql.Connection, most: int, has_calls: bool) -> tuple[str, lis
     """The unit of waste, and the costliest problems. The words describe each one's commonest case."""
     unit = add_costs(database, has_calls)
 
-    def costliest(costs: str, more: str = "") -> pl.DataFrame:
-        return sql.query(database, _TOTALS.format(costs=costs, unit=unit, more=more), most=most)
+    def costliest(costs: str, more: str = "", price: str = unit) -> pl.DataFrame:
+        query = _TOTALS.format(costs=costs, unit=unit, more=more, price="NULL" if unit == "turns" else price)
+        return sql.query(database, query, most=most)
 
-    sql.register(database, "costliest", costliest("finding_costs"))
+    sql.register(database, "costliest", costliest("finding_costs", price=f"own_{unit}"))
     habits, retries = learn_habits(database), sql.query(database, _RETRIES) if has_calls else None
     rows = [_finding(row, retries, habits) for row in sql.query(database, _TYPICAL).iter_rows(named=True)]
     if has_calls:
@@ -92,9 +96,9 @@ def rank(database: sql.Connection, most: int, has_calls: bool) -> tuple[str, lis
             settings = sql.query(database, _SETTINGS)
             rows += (_sweep(row, settings) for row in sweeps.iter_rows(named=True))
     rows.sort(key=lambda row: (-row["waste"], -row["all_turns"], -row["dialogues"], row["domain"], row["problem"]))
-    return unit, [
-        ProblemGroup(**{field.name: row[field.name] for field in fields(ProblemGroup)}) for row in rows[:most]
-    ]
+    groups = [ProblemGroup(**{field.name: row[field.name] for field in fields(ProblemGroup)}) for row in rows[:most]]
+    # A call and its result are a step each, but need not be turns: many can be inside one message.
+    return "steps" if has_calls and unit == "turns" else unit, groups
 
 
 def _finding(row: _Row, retries: pl.DataFrame | None, habits: dict[Clash, Habit]) -> _Row:

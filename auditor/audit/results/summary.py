@@ -37,7 +37,7 @@ _WASTED = """
 SELECT coalesce(sum(tokens_wasted), 0)::BIGINT, coalesce(sum(cost_wasted), 0), coalesce(sum(seconds_wasted), 0)
 FROM findings WHERE status = 'dead_end'
 """
-_FRUITLESS = "SELECT count(*) FROM bare_calls WHERE error OR logged_matches = 0"
+_CALLS = "SELECT count(*), count(*) FILTER (WHERE error OR logged_matches = 0) FROM bare_calls"
 _TALLY = (
     "count(*) FILTER (WHERE status = 'dead_end') AS dead, count(*) FILTER (WHERE status = 'recovered') AS recovered"
 )
@@ -132,11 +132,14 @@ class Summary:
     spent: Spending
     wasted: Spending
     """In those turns."""
+    turns_recovering: int
+    """Spent between a zero and its recovery."""
+    calls: int
     calls_wasted: int
     """Calls that failed or came back empty."""
     trend: Trend | None
     ranked_by: str
-    """cost or tokens, where the logs give enough of it; else turns."""
+    """cost or tokens, where the logs give enough of it; else turns, or in logs with calls, steps. A call is two."""
     ranking: list[ProblemGroup]
     unmet_wishes: list[UnmetWish]
     signals: list[SignalRates]
@@ -181,6 +184,7 @@ def summarise(database: sql.Connection, checks: list[str], has_calls: bool) -> S
     lost = (None if whole is None else part for whole, part in zip(spent, rows(_WASTED)[0], strict=True))
     ranked_by, ranking = rank(database, _MOST_LISTED, has_calls)
     failed_calls = rows("SELECT count(*) FROM shard_errors")[0][0]
+    calls, fruitless = rows(_CALLS)[0] if has_calls else (0, 0)
     return Summary(
         dialogues=total(),
         turns=total("turns"),
@@ -200,7 +204,9 @@ def summarise(database: sql.Connection, checks: list[str], has_calls: bool) -> S
         turns_wasted=wasted,
         spent=Spending(*spent),
         wasted=Spending(*lost),
-        calls_wasted=rows(_FRUITLESS)[0][0] if has_calls else 0,
+        turns_recovering=statuses.get("recovered", (0, 0))[1],
+        calls=calls,
+        calls_wasted=fruitless,
         trend=trend(database),
         ranked_by=ranked_by,
         ranking=ranking,

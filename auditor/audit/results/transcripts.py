@@ -8,8 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from auditor.audit.explanation.advice import details, phrases
-from auditor.audit.explanation.causes import CAUSES
+from auditor.audit.results.sentences import explained
 from auditor.logs.stored_tables import attributes_of
 
 Fields = dict[str, Any]
@@ -78,7 +77,7 @@ def transcripts(
             attributes=attributes_of(head),
             length=head["length"] or 0,
             turns=_turns(stored[head["dialogue"]], *(table[head["number"]] for table in shown.values())),
-            findings=[finding | {"explanation": _explained(finding)} for finding in findings[head["number"]]],
+            findings=[finding | {"explanation": list(explained(finding))} for finding in findings[head["number"]]],
         )
         for head in dialogues.iter_rows(named=True)
     ]
@@ -99,10 +98,6 @@ def _excerpts(
     findings = cut(results["findings"], "number", within | (pl.col("status") == "dead_end"))
     others = {name: cut(results[name], "number") for name in RESULTS_SHOWN if name != "findings"}
     return cut(stored_turns, "dialogue"), others | {"findings": findings}
-
-
-def _explained(finding: Fields) -> list[str]:
-    return [CAUSES[finding["cause"]].problem(phrases(finding)), *details(finding)]
 
 
 def _wish(item: Fields) -> str:
