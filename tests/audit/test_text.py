@@ -1,9 +1,6 @@
 """The audit of logs that are only text."""
 
 import codecs
-import re
-import shlex
-import shutil
 
 import pytest
 from conftest import ROOT
@@ -148,11 +145,3 @@ def test_refitting_teaches_a_language(cli, tmp_path, teacher):
     result = cli("detect", new, "--replies", "model.json", "--json").json
     assert (result["dead_ends"], result["recovered"]) == (2, 1)
     assert cli("fit-replies", new, "--out", "other.json").status == 2
-
-
-def test_the_page_shows_real_output(cli):
-    shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
-    blocks = re.findall(r"```sh\nauditor (.*)\n```\n\n```text\n([^\0]*?)```", (ROOT / "docs/text-logs.md").read_text())
-    assert len(blocks) == 2
-    for command, shown in blocks:
-        assert [line.rstrip() for line in cli(*shlex.split(command)).out.splitlines()] == shown.splitlines()

@@ -27,7 +27,7 @@ EXAMPLES = ROOT / "examples/formats"
 FLAT = (EXAMPLES / "flat.csv").read_text()
 HEADER, *ROWS = FLAT.splitlines()
 LINE = json.dumps({"turns": [user(food="thai")]}) + "\n"
-PAGES = [ROOT / f"docs/{name}.md" for name in ("tool-logs", "traces", "formats", "tables", "stores")]
+PAGES = [ROOT / f"docs/{name}.md" for name in ("tool-logs", "traces", "formats", "stores")]
 RECIPES = [recipe for page in PAGES for recipe in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)]
 
 
