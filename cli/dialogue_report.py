@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from auditor.learning.agents.blocked_actions import BlockedAction
 
 _LONGEST_RESULT, _LONGEST_TEXT = 160, 600
+_SIGNS, _COLOURS = {True: "✗", False: "!"}, {True: "red", False: "yellow"}
+"""By whether the zero was a dead-end."""
 
 
 def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAction]]") -> RenderableType:
@@ -22,11 +24,12 @@ def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAc
     if transcript.goal:
         parts.append(plain(f"Goal: {', '.join(transcript.goal)}"))
     named = len({domain for turn in transcript.turns for domain in turn.matches}) > 1
+    deaths = {finding["fatal_turn"] for finding in transcript.findings if finding["status"] == "dead_end"}
     rows = [
         (
-            "✗" * turn.fatal + f" {turn.turn}",
+            _SIGNS[turn.turn in deaths] * turn.fatal + f" {turn.turn}",
             turn.speaker,
-            _said(turn, blocked.get(turn.turn, [])),
+            _said(turn, _COLOURS[turn.turn in deaths] if turn.fatal else "cyan", blocked.get(turn.turn, [])),
             _matches(turn, named),
         )
         for turn in transcript.turns
@@ -41,14 +44,15 @@ def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAc
         ending = "" if finding["recovery_turn"] is None else f" at turn {finding['recovery_turn']}"
         status = finding["status"].replace("_", "-") + ending
         domain = "" if finding["domain"] == "default" else f"{finding['domain']} "
-        title = f"✗ No {domain}matches from turn {finding['turn']}: {status}"
-        parts += ["", Text(plain(f"{title} ({finding['cause']})"), style="bold red")]
+        dies = finding["status"] == "dead_end"
+        title = f"{_SIGNS[dies]} No {domain}matches from turn {finding['turn']}: {status}"
+        parts += ["", Text(plain(f"{title} ({finding['cause']})"), style=f"bold {_COLOURS[dies]}")]
         parts += [plain(f"{line}.") for line in finding["explanation"]]
     return Group(*parts, *([] if transcript.findings else ["", "It never got stuck with nothing matching."]))
 
 
-def _said(turn: "Turn", blocked: "list[BlockedAction]") -> Text:
-    lines = [Text(plain(act), style="red" if turn.fatal else "cyan") for act in turn.acts]
+def _said(turn: "Turn", colour: str, blocked: "list[BlockedAction]") -> Text:
+    lines = [Text(plain(act), style=colour) for act in turn.acts]
     if turn.text:
         longest = _LONGEST_RESULT if turn.speaker == "tool" else _LONGEST_TEXT
         lines.insert(len(lines) if turn.speaker == "tool" else 0, _marked(turn.text, turn.marks, longest))

@@ -2,22 +2,34 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
 from auditor.audit.results.slices import Slice
 from auditor.audit.results.summary import FindingCount
+from auditor.reports.numerals import percent
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 470, 10, 170
-_MOST_BARS = 60
+_LAST_DATE = 430
+"""Any further right, a date would be cut off."""
+_MOST_BARS, _FEWEST_POINTS = 60, 3
+
+
+class Bar(NamedTuple):
+    style: str
+    x: float
+    y: float
+    width: float
+    height: float
+    label: str
 
 
 @dataclass
 class Chart:
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
-    bars: list[tuple[str, float, float, float, float]] = field(default_factory=list)
-    """Style, x, y, width and height."""
+    bars: list[Bar] = field(default_factory=list)
     lines: list[tuple[str, list[tuple[float, float]]]] = field(default_factory=list)
 
 
@@ -47,17 +59,23 @@ def onsets_chart(by_turn: list[FindingCount]) -> Chart:
     turns, highest = max(totals, default=0) + width, max(map(sum, totals.values()), default=1)
     chart = Chart(_turn_ticks(turns), [(_y(count / highest), f"{count:,}") for count in _round_steps(highest)])
     for first, (dead, recovered) in totals.items():
-        left, span = _x(first, turns), 0.85 * (_x(width, turns) - LEFT)
-        for style, low, high in (("dead", 0, dead), ("alive", dead, dead + recovered)):
-            chart.bars.append((style, left, _y(high / highest), span, _y(low / highest) - _y(high / highest)))
+        left, span = _x(first + 0.1 * width, turns), 0.8 * (_x(width, turns) - LEFT)
+        when = f"Turn {first}" if width == 1 else f"Turns {first} to {first + width - 1}"
+        label = f"{when}: {dead:,} for good, {recovered:,} recovered"
+        for style, low, high in (("dead", 0, dead), ("slow", dead, dead + recovered)):
+            top = _y(high / highest)
+            chart.bars.append(Bar(style, left, top, span, _y(low / highest) - top, label))
     return chart
 
 
-def matches_chart(means: pl.DataFrame) -> Chart:
+def matches_chart(means: pl.DataFrame) -> Chart | None:
     """As the DDR paper's Figure 3. `means` has the columns dies, turn and mean; the scale is logarithmic."""
-    turns = max(means["turn"].to_list(), default=0) + 1
+    if means.filter("dies").height < _FEWEST_POINTS:
+        return None
+    turns = max(means["turn"].to_list()) + 1
     top = math.log1p(max([*means["mean"].to_list(), 1]))
-    ticks = [0, *(10**power for power in range(10) if math.log1p(10**power) <= top)]
+    steps = (1, 2, 5, 10, 20) if top < math.log1p(30) else (10**power for power in range(10))
+    ticks = [0, *(step for step in steps if math.log1p(step) <= top)]
     chart = Chart(_turn_ticks(turns), [(_y(math.log1p(tick) / top), f"{tick:,}") for tick in ticks])
     for style, dies in (("alive", False), ("dead", True)):
         points = means.filter(dies=dies).select("turn", "mean").rows()
@@ -69,11 +87,12 @@ def trend_chart(steps: list[Slice]) -> Chart:
     """A period in which nothing was counted has no bar."""
     rates = [step.dead_end_rate.value or 0 for step in steps]
     highest, count = max(math.ceil(100 * max(rates)), 1), len(steps)
-    labelled = range(count // 6, count, math.ceil(count / 3))
+    labelled = sorted({count // 6, count // 2, 5 * count // 6})
     chart = Chart(
-        [(_x(at + 0.5, count), steps[at].value or "") for at in labelled],
-        [(_y(percent / highest), f"{percent}%") for percent in _round_steps(highest)],
+        [(min(_x(at + 0.5, count), _LAST_DATE), steps[at].value or "") for at in labelled],
+        [(_y(points / highest), f"{points}%") for points in _round_steps(highest)],
     )
-    for at, top in enumerate(_y(100 * rate / highest) for rate in rates):
-        chart.bars.append(("dead", _x(at, count), top, 0.85 * (_x(1, count) - LEFT), BOTTOM - top))
+    for at, (step, rate) in enumerate(zip(steps, rates, strict=True)):
+        top, label = _y(100 * rate / highest), f"{step.value}: {percent(rate)} of {step.dead_end_rate.among:,}"
+        chart.bars.append(Bar("dead", _x(at + 0.1, count), top, 0.8 * (_x(1, count) - LEFT), BOTTOM - top, label))
     return chart

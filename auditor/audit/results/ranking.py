@@ -15,12 +15,12 @@ from auditor.core import sql
 from auditor.logs.tools.arguments import is_constraint
 
 _TOTALS = """
-SELECT problem, {more} count(*) AS dialogues, count_if(dies)::BIGINT AS dead_end_dialogues,
+SELECT problem, problem AS key, {more} count(*) AS dialogues, count_if(dies)::BIGINT AS dead_end_dialogues,
     sum(turns_wasted)::BIGINT AS turns_wasted, coalesce(sum(calls_wasted), 0)::BIGINT AS calls_wasted,
     round(coalesce(sum({unit}), 0)::DOUBLE, 9) AS waste, round(sum({price})::DOUBLE, 9) AS price,
-    sum(turns)::BIGINT AS all_turns,
+    sum(turns)::BIGINT AS all_turns, min(number) AS first_number,
     min_by(dialogue_id, (NOT dies)::BIGINT * (1::BIGINT << 60) + number, 3) AS examples
-FROM {costs} GROUP BY ALL ORDER BY waste DESC, all_turns DESC, dialogues DESC, min(number), problem LIMIT $most
+FROM {costs} GROUP BY ALL ORDER BY waste DESC, all_turns DESC, dialogues DESC, first_number, problem LIMIT $most
 """
 _SWEEPS = "domain, argument AS slot, sum(sweeps)::BIGINT AS sweeps, max(most_values) AS most_values,"
 _TYPICAL = """
@@ -77,8 +77,11 @@ class ProblemGroup:
 _Row = dict[str, Any]
 
 
-def rank(database: sql.Connection, most: int, has_calls: bool) -> tuple[str, list[ProblemGroup]]:
-    """The unit of waste, and the costliest problems. The words describe each one's commonest case."""
+def rank(database: sql.Connection, most: int, has_calls: bool) -> tuple[str, dict[int, ProblemGroup]]:
+    """The unit of waste, and the costliest problems in order, by their `problem` in the views of `add_costs`.
+
+    The words describe each one's commonest case.
+    """
     unit = add_costs(database, has_calls)
 
     def costliest(costs: str, more: str = "", price: str = unit) -> pl.DataFrame:
@@ -95,8 +98,9 @@ def rank(database: sql.Connection, most: int, has_calls: bool) -> tuple[str, lis
         if not (sweeps := costliest("sweep_costs", _SWEEPS)).is_empty():
             settings = sql.query(database, _SETTINGS)
             rows += (_sweep(row, settings) for row in sweeps.iter_rows(named=True))
-    rows.sort(key=lambda row: (-row["waste"], -row["all_turns"], -row["dialogues"], row["domain"], row["problem"]))
-    groups = [ProblemGroup(**{field.name: row[field.name] for field in fields(ProblemGroup)}) for row in rows[:most]]
+    rows.sort(key=lambda row: (-row["waste"], -row["all_turns"], -row["dialogues"], row["first_number"], row["key"]))
+    names = [field.name for field in fields(ProblemGroup)]
+    groups = {row["key"]: ProblemGroup(**{name: row[name] for name in names}) for row in rows[:most]}
     # A call and its result are a step each, but need not be turns: many can be inside one message.
     return "steps" if has_calls and unit == "turns" else unit, groups
 

@@ -16,8 +16,11 @@ def explained(finding: Mapping[str, Any]) -> Iterator[str]:
     if relaxations := finding["relaxations"]:
         ways = (f"{listed(way['drop'])} ({counted(way['rows'], 'row')})" for way in relaxations)
         yield f"Relax: drop {', or '.join(ways)}"
-    for sweep in finding["sweeps"] or ():
-        yield f"Sweep: {sweep['calls']:,} calls tried {sweep['values']:,} values of {sweep['argument']}"
+    for argument in dict.fromkeys(sweep["argument"] for sweep in finding["sweeps"] or ()):
+        sweeps = [sweep for sweep in finding["sweeps"] if sweep["argument"] == argument]
+        calls, values = sum(sweep["calls"] for sweep in sweeps), max(sweep["values"] for sweep in sweeps)
+        label, most = (f"{len(sweeps):,} sweeps", "up to ") if sweeps[1:] else ("Sweep", "")
+        yield f"{label}: {calls:,} calls tried {most}{values:,} values of {argument}"
     if retries := finding["retries"]:
         tried = (f"{change(own)} ({'rows' if own['found'] else 'nothing'})" for own in retries)
         yield f"Tried: {'; '.join(tried)}"

@@ -209,7 +209,7 @@ def summarise(database: sql.Connection, checks: list[str], has_calls: bool) -> S
         calls_wasted=fruitless,
         trend=trend(database),
         ranked_by=ranked_by,
-        ranking=ranking,
+        ranking=list(ranking.values()),
         unmet_wishes=unmet_wishes(database, _MOST_LISTED),
         signals=list(map(signal, marks)),
         failed_calls=failed_calls,
