@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test suite lint wheel benchmarks
+.PHONY: demo test suite browser lint wheel benchmarks
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -10,8 +10,16 @@ demo: .venv/installed
 test: .venv/installed
 	$(MAKE) --jobs 2 --no-print-directory suite lint wheel
 
-suite: .venv/installed
+suite: .venv/installed browser
 	$(BIN)/pytest --ignore tests/cli/test_wheel.py
+
+# The page's tests drive Chromium, and skip where it is neither present nor ours to install.
+browser:
+	@if ! command -v "$${CHROMIUM:-chromium}" >/dev/null && command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then \
+		apt-get update -qq; \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null \
+			|| echo "Chromium could not be installed."; \
+	fi
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -127,13 +127,13 @@ def test_a_slip_among_thousands_of_names_is_the_one_that_comparing_all_finds():
     assert corrected > 50
 
 
-def test_a_long_dialogue_is_shown_around_its_first_finding(cli, tmp_path):
+def test_a_long_dialogue_is_shown_around_its_dead_end(cli, tmp_path):
     chat, empty = [user(food="thai"), asks("area")], [user(food="greek"), asks("area")]
     log = write_log(tmp_path / "log.jsonl", [*chat * 400, *empty, *chat * 400, *empty, *chat, *empty])
     whole, excerpt = (auditor.show(log, "d0", domain=domain_of(), most_turns=most) for most in (None, 10))
     assert excerpt.length == whole.length == len(whole.turns) == 1608
-    assert excerpt.turns == whole.turns[795:805]
-    assert excerpt.findings == [whole.findings[0], whole.findings[2]]
+    assert excerpt.turns == whole.turns[-10:]
+    assert excerpt.findings == whole.findings[1:]
     assert "1,000 of 1,608 turns" in cli("show", log, "d0").out
     assert len(cli("show", log, "d0", "--json").json["turns"]) == 1608
 

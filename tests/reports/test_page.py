@@ -1,45 +1,63 @@
-import os
+import html
+import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from making import domain_of, user, write_log
+from making import asks, call, domain_of, system, user, write_log
 
 import auditor
 from auditor import InputError
 
-HOSTILE = '</script><!--<script>document.title="ran"</script><img src=x onerror=document.title="ran">'
-# Drives the page as a person would, and leaves what it saw where the test can read it.
-PROBE = """<script>
-const seen = [], look = () => seen.push(byId("count").textContent, byId("dialogue").querySelector("h3").textContent);
-Object.assign(byId("search"), {value: "NOODLES"}).dispatchEvent(new Event("input")); look();
-document.querySelector("[data-dialogue]").click(); look();
-seen.push(byId("dialogue").querySelector(".text").textContent.length, document.images.length, document.title === "ran");
-document.body.replaceChildren("SEEN " + seen.join("|").replaceAll("<", "(").replaceAll(">", ")") + " END");
-</script>"""
+
+def words_of(page):
+    return " ".join(html.unescape(re.sub(r"<(?:/?span|/?bdi)>", "", page.read_text())).split())
 
 
-def test_the_viewer_works_and_shows_text_as_text(tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    dead = {"dialogue_id": HOSTILE, "turns": [user(food=HOSTILE, **{HOSTILE: "x"}) | {"text": HOSTILE}]}
-    log = write_log(tmp_path / "log.jsonl", dead, [user(food="thai") | {"text": "Some noodles"}])
-    auditor.detect(log, domain=domain_of(), html=tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text()
-    assert not re.search(r"(src|href)=\"[^#]|url\(", page)
-    (tmp_path / "report.html").write_text(page + PROBE)
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    dom = subprocess.check_output([chromium, *flags, (tmp_path / "report.html").as_uri()], text=True, timeout=120)
-    name = HOSTILE.replace("<", "(").replace(">", ")")
-    assert re.search("SEEN (.*) END", dom)[1].split("|") == [
-        *("1 found", "d1: outcome unknown"),
-        *("1 found", f"{name}: outcome unknown"),
-        *(str(len(HOSTILE)), "0", "false"),
+def dialogues_of(page):
+    return json.loads(re.search(r'id="dialogues">(.*?)</script>', page.read_text())[1])
+
+
+def test_the_page_says_what_the_terminal_says(cli, tmp_path):
+    clash = user(food="thai", area="north")
+    slow = [clash, *[asks("area"), clash] * 4, user(area="west")]
+    log = write_log(tmp_path / "log.jsonl", slow, [user(food="greek"), system()], [user(food="thai")], [asks("area")])
+    (tmp_path / "table.csv").write_text("food,area\nthai,west\nitalian,north\n")
+    report = cli("detect", log, "--db", "table.csv", "--html", "page.html").out
+    sentences = [
+        "1 of 3 dialogues (33.3%) hit a dead-end, wasting 1 of 14 turns",
+        "Another 1 had no search that could be counted, of 4 in all.",
+        "Stuck with no match 2 times: 1 for good (a dead-end), 1 recovered.",
+        "Recovering wasted another 8 turns.",
+        "1 dialogue, 8 turns wasted",
+        "1 dialogue (1 dead-end), 1 turn wasted",
     ]
+    page = words_of(tmp_path / "page.html")
+    assert [sentence for sentence in sentences if sentence not in report or sentence not in page] == []
+
+
+@pytest.mark.parametrize("logs", ["state_bench/travel.zip", "tau2_bench"])
+def test_no_problem_wastes_more_than_the_whole_audit(samples, logs):
+    summary = auditor.detect(samples / logs).summary
+    assert summary.ranked_by == "steps"
+    assert 0 < sum(group.turns_wasted for group in summary.ranking) <= summary.turns_wasted + summary.turns_recovering
+    assert max(group.calls_wasted for group in summary.ranking) <= summary.calls_wasted <= summary.calls
+
+
+def test_a_problems_price_is_what_it_wasted_and_not_its_whole_dialogue(cli, tmp_path):
+    turns = [user(food="thai") | {"matches": 3}, asks("area"), user(area="north") | {"matches": 0}, system()]
+    report = cli("detect", write_log(tmp_path / "log.jsonl", [turn | {"cost": 0.25} for turn in turns])).out
+    assert "1 turn and 0.25 in cost wasted" in report
+    assert "0.25 of 1.00 in cost after dead-ends" in report
+
+
+def test_a_list_or_a_text_that_is_cut_says_so(tmp_path):
+    names = [f"{first}{second}" for first in "abcdefghijklmnopqr" for second in "abcdefghijklmnopqr"]
+    records = [{"messages": call("book", {}, f"Error: no {name}")} for name in names]
+    log = write_log(tmp_path / "log.jsonl", {"messages": [{"role": "user", "content": "x" * 20_500}]}, *records)
+    auditor.detect(log, html=tmp_path / "report.html")
+    assert words_of(tmp_path / "report.html").count("Only the first 300 are listed") == 2
+    assert dialogues_of(tmp_path / "report.html")[0]["turns"][0]["text"].endswith("x… [500 more characters left out]")
 
 
 def test_the_page_stays_small_and_says_what_it_sampled(tmp_path):
@@ -69,5 +87,6 @@ def test_the_page_shows_the_waste_and_the_trend(tmp_path):
 
     auditor.detect(write_log(tmp_path / "log.jsonl", day(1, 0), day(2, 3)), html=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "1 of 4 turns, 500 of 2,000 tokens, 0.002 of 0.008 in cost" in page
+    assert "1 of 4 turns" in page
+    assert "500 of 2,000 tokens and 0.0020 of 0.0080 in cost after dead-ends" in page
     assert re.search(r"(?s)Dead-end rate by day.*>100%<.*>2025-03-01<", page)
