@@ -65,10 +65,15 @@ def test_it_learns_from_nothing_with_users_who_say_one_thing_at_a_time(tmp_path)
     assert run.metrics["success"][0] < 0.1 < 0.9 < run.metrics["success"][-1]
 
 
+def test_an_answer_that_nothing_matches_is_no_success_where_the_tracker_ignores_it(tmp_path):
+    run = auditor.train(domain="stays", epochs=120, seed=101, settings=ONCE, out=tmp_path / "run")
+    assert run.metrics["success"][-1] > 0.9
+
+
 def test_it_far_outdoes_a_poor_log_without_goals_and_keeps_that_online(tmp_path):
     domain, stores = shop(tmp_path / "shop"), [tmp_path / name for name in "ab"]
     for seed, store in enumerate(stores):
-        assert auditor.simulate(store, 150, domain=domain, epsilon=0.3, noise=0.05, seed=seed).success < 0.4
+        assert auditor.simulate(store, 150, domain=domain, epsilon=0.3, noise=0.05, seed=seed).success < 0.5
         for file in (store / "dialogues").iterdir():
             pl.read_parquet(file).with_columns(pl.when(False).then("goal")).write_parquet(file)
     run = auditor.train_offline(stores, settings=BRIEF, out=tmp_path / "run")

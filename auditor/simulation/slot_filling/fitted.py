@@ -28,7 +28,7 @@ class _Seen(NamedTuple):
 def _draw_reply(task: Task, state: State, seen: _Seen) -> int:
     """One of those seen in the situation, or else in any variant of it.
 
-    Where there is none, the user says nothing, and a farewell is a success only if nothing is amiss.
+    Where there is none, the user says nothing, but is pleased with a booking or a farewell that lacks nothing.
     """
     situation = replies.situation(task, state)
     first, end = seen.starts[situation], seen.starts[situation + 1]
@@ -37,7 +37,9 @@ def _draw_reply(task: Task, state: State, seen: _Seen) -> int:
         first, end = seen.starts[general], seen.starts[general + replies.VARIANTS]
     if first < end:
         return int(seen.replies[first + below(state, end - first)])
-    is_served = replies.kind_of_turn(task, state) == THANKS and not replies.shortcomings(task, state)
+    kind = replies.kind_of_turn(task, state)
+    is_served = kind == THANKS and not replies.shortcomings(task, state)
+    is_served |= kind == replies.BOOKING and not replies.unmet_wishes(task, state)
     return replies.IS_PLEASED if is_served else 0
 
 
@@ -68,15 +70,14 @@ class FittedUsers:
         self.tracker, self.past, count = tracker, past, len(past.firsts) - 1
         goals, masks = np.full((count, len(tracker.task.slots)), NOTHING, np.int32), np.zeros((count, 2), np.int64)
         self.task = tracker.task.arrays._replace(goals=goals, goal_masks=masks)
-        flags, by_state = np.zeros((2, count), np.bool_), np.full((2, len(past.states)), NOTHING)
-        lessons = Lessons(flags[0], flags[1], np.zeros((count, 2), np.int64), by_state[0], by_state[1])
+        situations, given = np.full((2, len(past.states)), NOTHING)
+        lessons = Lessons(np.zeros(count, np.bool_), np.zeros((count, 2), np.int64), situations, given)
         study(self.task, past, np.zeros((2, past.states.shape[1]), np.int64), tracker.buffers, lessons)
 
-        counted = lessons.is_explained.repeat(np.diff(past.firsts)) & (lessons.replies != NOTHING)
-        situations = lessons.situations[counted]
+        situations, given = situations[given != NOTHING], given[given != NOTHING]
         starts = offsets(np.bincount(situations, minlength=replies.SITUATIONS))
-        self._seen = _Seen(starts, lessons.replies[counted][np.argsort(situations, kind="stable")])
-        self.played = np.flatnonzero(lessons.is_explained & lessons.is_possible)
+        self._seen = _Seen(starts, given[np.argsort(situations, kind="stable")])
+        self.played = np.flatnonzero(lessons.is_possible)
         """The past dialogues whose goals are played. One that no row meets has nothing to teach."""
         said, misheard = lessons.values[self.played].sum(axis=0)
         self.noise = float(misheard / max(said, 1))

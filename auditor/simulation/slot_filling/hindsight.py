@@ -33,7 +33,7 @@ from auditor.simulation.state import (
 
 _WISHES, _REQUESTS = range(2)
 """The fields of `Task.goal_masks`."""
-_DONORS = 20
+_TRIES = 10
 
 
 class Past(NamedTuple):
@@ -51,8 +51,6 @@ class Past(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    is_explained: Flags
-    """By dialogue: whether its goal accounts for each refusal."""
     is_possible: Flags
     """By dialogue: whether a row meets its wishes."""
     values: Int64s
@@ -150,9 +148,9 @@ def _correct(task: Task, last: State, goal: int, buffers: Buffers) -> int:
 
 
 @inner
-def _borrow(task: Task, last: State, goal: int, part: int, row: int) -> None:
-    """Add to that part of the goal a slot that never came up, and that some other user's goal has there."""
-    for _ in range(_DONORS):
+def _borrow(task: Task, last: State, goal: int, part: int, row: int) -> bool:
+    """Add to that part of the goal a slot that never came up, if one of a few other users has it there."""
+    for _ in range(_TRIES):
         donor = below(last, len(task.goals))
         slots = task.goal_masks[donor, part] & ~(last[FILLED] | task.goal_masks[goal, _REQUESTS])
         slot = random_member(last, slots) if slots else NOTHING
@@ -163,6 +161,21 @@ def _borrow(task: Task, last: State, goal: int, part: int, row: int) -> None:
             task.goal_masks[goal, part] |= bit(slot)
             if part == _WISHES:
                 task.goals[goal, slot] = task.cells[slot, row] if is_searched else task.goals[donor, slot]
+            return True
+    return False
+
+
+@inner
+def _doubt(task: Task, last: State, goal: int, buffers: Buffers) -> None:
+    """Take a wish that was heard only once for misheard, and give it another value."""
+    wishes = task.goal_masks[goal, _WISHES]
+    for _ in range(_TRIES if wishes & ~last[layout.CONFIRMED] else 0):
+        slot = random_member(last, wishes & ~last[layout.CONFIRMED])
+        value = task.goals[below(last, len(task.goals)), slot]
+        if task.slots[slot, layout.COLUMN] != NOTHING:
+            value = task.cells[slot, _fitting_row(task, last, goal, wishes & ~bit(slot), buffers)]
+        if value != NOTHING and value != task.goals[goal, slot]:
+            task.goals[goal, slot] = value
             return
 
 
@@ -170,8 +183,8 @@ def _borrow(task: Task, last: State, goal: int, part: int, row: int) -> None:
 def study(task: Task, past: Past, scratch: States, buffers: Buffers, lessons: Lessons) -> None:
     """Fill `lessons`, and the goals of `task`, which has a blank one for each dialogue.
 
-    A user who refused with all their known goal met wanted more. Leaving them out would teach the agent that there is
-    never more, and so never to listen for it. So the missing item is borrowed from another user.
+    A user who refused with all their known goal met wanted more, or was misheard. Leaving them out would teach the
+    agent that neither happens, and so never to listen for it. So their goal is completed by a guess.
     """
     for goal in range(len(task.goals)):
         _note_goal(task, past.states[past.firsts[goal] : past.firsts[goal + 1]], goal)
@@ -180,6 +193,7 @@ def study(task: Task, past: Past, scratch: States, buffers: Buffers, lessons: Le
         row = _correct(task, scratch[0], goal, buffers)
         lacking = _note_replies(task, past, goal, scratch[1], buffers, lessons)
         if lacking != NOTHING and row != NOTHING:
-            _borrow(task, scratch[0], goal, lacking, row)
-            lacking = _note_replies(task, past, goal, scratch[1], buffers, lessons)
-        lessons.is_explained[goal], lessons.is_possible[goal] = lacking == NOTHING, row != NOTHING
+            if not _borrow(task, scratch[0], goal, lacking, row) and lacking == _WISHES:
+                _doubt(task, scratch[0], goal, buffers)
+            _note_replies(task, past, goal, scratch[1], buffers, lessons)
+        lessons.is_possible[goal] = row != NOTHING

@@ -5,7 +5,7 @@ no slot. Nothing here says which reply a situation gets, and nothing reads what 
 """
 
 from auditor.core.kernels import bit, bit_count, callee, inner
-from auditor.simulation.slot_filling import layout, system
+from auditor.simulation.slot_filling import layout
 from auditor.simulation.slot_filling.layout import (
     ACTION,
     ANSWERED,
@@ -76,8 +76,10 @@ def _unsaid(task: Task, state: State) -> tuple[int, int]:
 def shortcomings(task: Task, state: State) -> int:
     """As flags: a wish is unmet, no booking was accepted, a request is unanswered, an answer was that there is none."""
     owed = task.goal_masks[state[GOAL], 1] & ~(state[ANSWERED] | bit(task.booking_slot))
-    unbooked, empty = state[layout.BOOKING_REPLY] != bit(THANKS), system.holding(task, state, layout.NO_MATCH)
-    return (unmet_wishes(task, state) != 0) + 2 * unbooked + 4 * (owed != 0) + 8 * (empty != 0)
+    unbooked, told_none = state[layout.BOOKING_REPLY] != bit(THANKS), False
+    for slot in bits_of(state[ANSWERED] & ~state[layout.THEIRS]):
+        told_none |= state[at(task, layout.SYSTEM_SAID, slot)] == word(slot, layout.NO_MATCH)
+    return (unmet_wishes(task, state) != 0) + 2 * unbooked + 4 * (owed != 0) + 8 * told_none
 
 
 @inner
