@@ -37,10 +37,8 @@ def flexible_script_of(
     actions = np.array([_action_number(said, domain, slots) for said in utterances], np.int32)
     action = np.where((turns["speaker"] == "user").to_numpy(), NOTHING, actions[codes]).astype(np.int32)
     user_act = np.array(list(map(_user_act, utterances)), np.int32)[codes]
-    exact = (action > UNMAPPED) & np.array([said.is_single for said in utterances], np.bool_)[codes]
-    exact = (exact | np.array([said.act == "offer" for said in utterances], np.bool_)[codes]) & ~turns[
-        "guessed"
-    ].to_numpy()
+    is_plain = np.array([said.is_single or said.act == "offer" for said in utterances], np.bool_)[codes]
+    exact = (action >= 0) & is_plain & ~turns["guessed"].to_numpy()
     is_idle = (action == _PLEASANTRY) | _are_answers(turns, action, user_act, domain)
     idle, turns = counted_shapes(turns.filter(is_idle)), turns.filter(~is_idle)
     action, user_act, exact = action[~is_idle], user_act[~is_idle], exact[~is_idle]
@@ -74,17 +72,16 @@ def flexible_script_of(
     rightly = pl.Series((action[last] == layout.GIVE_UP) & (reward[last] > 0))
     dialogues = dialogues.with_columns(success=pl.col("success") | rightly)
     follower = FlexibleFollower(domain, 0.0, task, most_offers=int(np.diff(firsts).max(initial=0)) // 2 + 1)
-    return Scripted(
-        follower, log, dialogues, turn, reward, exact, counted_shapes(turns.filter(action == UNMAPPED)), idle
-    )
+    unmapped = counted_shapes(turns.filter(action == UNMAPPED))
+    return Scripted(follower, log, dialogues, turn, reward, exact, unmapped, idle)
 
 
 def _slot_number(name: str | None, domain: Domain, slots: list[SearchSlot]) -> int:
-    """NOTHING for one that narrows no search, and UNMAPPED for one that can be asked for, but is not among `slots`."""
+    """UNMAPPED for one that narrows the search but is not among `slots`. A row's name only says which was taken."""
     slot = domain.table().slot(name or "")
     if slot in slots:
         return slots.index(slot)
-    return UNMAPPED if slot in domain.table().questions and slot and slot.askable else NOTHING
+    return UNMAPPED if slot in domain.table().questions and slot is not name_slot(domain.table()) else NOTHING
 
 
 def _action_number(said: Utterance, domain: Domain, slots: list[SearchSlot]) -> int:

@@ -45,7 +45,7 @@ def with_services(domain: Domain, logs: Iterable[tuple[pl.DataFrame, pl.DataFram
         turns = with_topics(spoken(turns)).with_columns(pl.col("domain").fill_null(pl.lit(only, pl.String)))
         _note(talks, turns)
         wishes += _logged_wishes(dialogues.drop_nulls("goal").head(_MOST_GOALS - len(wishes)), turns)
-    services, aliases, tables = {}, {}, {}
+    services, aliases, tables = {}, dict[str, str](), {}
     for name, table in domain.matcher.tables.items():
         talk = talks[name]
         wished = talk.states or talk.informs

@@ -72,7 +72,7 @@ def with_worded_acts(turns: pl.DataFrame, domain: Domain, model: ReplyModel) -> 
         is_bare, pl.col("text").is_not_null(), has_acts.over("dialogue"), ~has_acts.over("dialogue", "turn")
     )
     slots = [(slot.name, slot.name) for own in domain.matcher.tables.values() for slot in own.questions if slot.askable]
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for index, last, said in zip(
         bare["index"], bare["is_last"], read_replies(bare["text"], bare["dialogue"], domain, model), strict=True
     ):
