@@ -106,7 +106,11 @@ def _logged_wishes(dialogues: pl.DataFrame, turns: pl.DataFrame) -> list[tuple[_
 
 
 def _goals(domain: Domain, config: MultiDomain, wishes: list[tuple[_Items, _Items]]) -> Iterator[Goal]:
-    """Those that the simulator can play to the end."""
+    """Those that the simulator can play to the end.
+
+    Goals that end alike become copies of the first. Else some would be held out, and all their dialogues with them.
+    """
+    alike: dict[tuple[frozenset[tuple[str, str]], frozenset[str]], Goal] = {}
     glossary = Glossary(domain, config)
     details = {full_name(name, slot) for name, own in config.domains.items() for slot in own.booking}
     wishable = details | {full_name(name, slot) for name, own in config.domains.items() for slot in own.constraints}
@@ -127,4 +131,4 @@ def _goals(domain: Domain, config: MultiDomain, wishes: list[tuple[_Items, _Item
             with suppress(InputError):
                 values = {"constraints": constraints, "requests": list(requests), "first_choice": first}
                 if domain.is_completable(goal := MultiGoal.parse(values, "goal")):
-                    yield goal
+                    yield alike.setdefault((frozenset(constraints.items()), frozenset(requests)), goal)

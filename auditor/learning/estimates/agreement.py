@@ -75,7 +75,8 @@ def _compare(scripted: Scripted[Follower], steps: LoggedActions, policy: Policy)
     speaking = np.searchsorted(script.firsts, turns, side="right") - 1 - steps.dialogues.start
     is_beyond = so_far((script.action[turns] < 0) | ~scripted.exact[turns], speaking)
     lengths, actions = (np.bincount(own, minlength=size) for own in (speaking, speaking[~is_beyond]))
-    cut = actions < lengths
+    # A dialogue that was all small talk, or all about something else, says nothing of the policy.
+    cut = (actions < lengths) | (lengths == 0)
     # By state: a dialogue has one before each system turn, and one at its end. The turn at a cut is a decision too.
     owner, firsts = np.arange(size).repeat(lengths + 1), np.cumsum(lengths + 1) - lengths - 1
     earlier = np.arange(len(states)) - firsts[owner]
