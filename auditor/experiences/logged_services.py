@@ -45,7 +45,7 @@ def with_services(domain: Domain, logs: Iterable[tuple[pl.DataFrame, pl.DataFram
         turns = with_topics(spoken(turns)).with_columns(pl.col("domain").fill_null(pl.lit(only, pl.String)))
         _note(talks, turns)
         wishes += _logged_wishes(dialogues.drop_nulls("goal").head(_MOST_GOALS - len(wishes)), turns)
-    services, aliases, tables = {}, {}, {}
+    services, aliases, tables = {}, dict[str, str](), {}
     for name, table in domain.matcher.tables.items():
         talk = talks[name]
         wished = talk.states or talk.informs
@@ -106,7 +106,11 @@ def _logged_wishes(dialogues: pl.DataFrame, turns: pl.DataFrame) -> list[tuple[_
 
 
 def _goals(domain: Domain, config: MultiDomain, wishes: list[tuple[_Items, _Items]]) -> Iterator[Goal]:
-    """Those that the simulator can play to the end."""
+    """Those that the simulator can play to the end.
+
+    Goals that end alike become copies of the first. Else some would be held out, and all their dialogues with them.
+    """
+    alike: dict[tuple[frozenset[tuple[str, str]], frozenset[str]], Goal] = {}
     glossary = Glossary(domain, config)
     details = {full_name(name, slot) for name, own in config.domains.items() for slot in own.booking}
     wishable = details | {full_name(name, slot) for name, own in config.domains.items() for slot in own.constraints}
@@ -127,4 +131,4 @@ def _goals(domain: Domain, config: MultiDomain, wishes: list[tuple[_Items, _Item
             with suppress(InputError):
                 values = {"constraints": constraints, "requests": list(requests), "first_choice": first}
                 if domain.is_completable(goal := MultiGoal.parse(values, "goal")):
-                    yield goal
+                    yield alike.setdefault((frozenset(constraints.items()), frozenset(requests)), goal)
