@@ -51,6 +51,19 @@ def test_a_problems_price_is_what_it_wasted_and_not_its_whole_dialogue(cli, tmp_
     assert "0.25 of 1.00 in cost after dead-ends" in report
 
 
+def test_an_excerpt_holds_every_dead_end_and_what_caused_it(tmp_path):
+    chat = [asks("area"), user(food="thai")] * 50
+    log = write_log(tmp_path / "log.jsonl", [*chat, system(name="Lotus"), *chat, user(area="west"), *chat])
+    excerpt = auditor.show(log, "d0", domain=domain_of(), most_turns=6)
+    assert [turn.turn for turn in excerpt.turns] == [99, 100, 101, 200, 201, 202]
+
+
+def test_show_does_not_cross_out_a_recovery(cli, tmp_path):
+    turns = [user(food="thai") | {"matches": 0}, asks("area"), user(food="greek") | {"matches": 2}]
+    report = cli("show", write_log(tmp_path / "log.jsonl", turns), "d0").out
+    assert ("! No matches from turn 0: recovered" in report, "✗" in report) == (True, False)
+
+
 def test_a_list_or_a_text_that_is_cut_says_so(tmp_path):
     names = [f"{first}{second}" for first in "abcdefghijklmnopqr" for second in "abcdefghijklmnopqr"]
     records = [{"messages": call("book", {}, f"Error: no {name}")} for name in names]
