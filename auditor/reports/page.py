@@ -1,6 +1,5 @@
 """The audit as one HTML page that needs no network and stays under 10 MB, whatever the log."""
 
-from functools import partial
 from typing import Any
 
 import jinja2
@@ -30,25 +29,19 @@ def audit_page(audit: Audit, source: str, redaction: Redaction | None = None) ->
     learn_results(redaction, [results, contents.quoted])
     learn_transcripts(redaction, (dialogue.transcript for dialogue in contents.sample))
     learn_folders(redaction, source)
-    render = partial(
-        _render,
-        _templates(redaction),
-        **results,
+    templates = _templates(redaction)
+    overview = templates.get_template("overview.html").render(
+        results,
         onsets=onsets_chart(summary.by_turn),
         trend=summary.trend and trend_chart(summary.trend.steps),
         matches=matches_chart(contents.means),
     )
-    overview = render("overview.html")
     records = records_within(contents.sample, redaction, _MOST_BYTES - len(overview.encode()))
-    # Only now is it known how many dialogues fit, and what the whole page masks.
-    page = render("page.html", shown=len(records), notice=redaction.notice())
+    # The frame comes last, since it says how many dialogues fitted and what was masked.
+    page = templates.get_template("page.html").render(results, shown=len(records), notice=redaction.notice)
     head, tail = page.split("<!-- overview -->")
     data = f'<script type="application/json" id="dialogues">[{",".join(records)}]</script>'
     return f"{SIGNATURE}\n{head}{overview}{tail.replace('<!-- dialogues -->', data)}\n"
-
-
-def _render(templates: jinja2.Environment, name: str, **values: Any) -> str:
-    return templates.get_template(name).render(values)
 
 
 def _templates(redaction: Redaction) -> jinja2.Environment:
