@@ -164,4 +164,4 @@ def test_the_report_names_what_was_dropped(tmp_path, cli):
     (tmp_path / "t.csv").write_text("food,area\nthai,west\n\nSource: us\n")
     (tmp_path / "log.csv").write_text("Our chats\n\ndialogue_id,turn,speaker,food,area\na,0,user,thai,NA\n")
     report = " ".join(cli("detect", "log.csv", "--db", "t.csv").out.split())
-    assert all(note in report for note in ("Source: us", "Our chats", "1 rewritten"))
+    assert all(note in report for note in ("Source: us", "Our chats", "Read 1 value in another form"))
