@@ -64,7 +64,8 @@ def numbers_in(candidate: str) -> Iterator[tuple[str, str]]:
     if re.search(r"[$€£¥] ?$", label):
         return
     is_labelled = bool(_PUBLIC_LABEL.search(label)) and not re.search("(?i)card|pay", label[-20:])
-    is_in_a_word = bool(after or re.search(r"[A-Za-z#]$|[A-Z]-$", label))
+    # An x begins a phone's extension.
+    is_in_a_word = bool(after not in ("", "x") or re.search(r"[A-Za-z#]$|[A-Z]-$", label))
     for piece in _NOT_A_NUMBER.sub("\n", run).splitlines() if run[0] != "+" else [run]:
         taken, size = 0, len(digits_of(piece))
         for start, end in stretches(piece):

@@ -35,7 +35,9 @@ _KEYS = {
     "phone": r"(?:tele|cell)?phone|mobile|cell|tel|fax|whatsapp|msisdn|(?:contact|callback).?number",
 }
 _KEY_ENDING = r"s?(?:[ _-]?(?:numbers?|num|no|code|value|hash|confirm|confirmation|[0-9]))?"
-_KINDS_OF_KEYS = {kind: re.compile(rf"(?<![a-z])(?:{key}){_KEY_ENDING}$") for kind, key in _KEYS.items()}
+_KEY_START = "(?:(?<![a-z])|(?=password|passwd|token|secret))"
+"""PGPASSWORD and csrftoken run their words together, but a chopin is no PIN."""
+_KINDS_OF_KEYS = {kind: re.compile(rf"{_KEY_START}(?:{key}){_KEY_ENDING}$") for kind, key in _KEYS.items()}
 _HARMLESS_KEY = re.compile(r"(?:page|next|prev|continuation|cursor|sync|max|total|input|output).?token|tokens$")
 _FITTING = {
     "password": r"(?s).*[^\s*•].*",
@@ -56,12 +58,13 @@ _NUMBER = rf"(?:[A-Z]{{1,2}} ?)?{DIGIT_RUN}"
 _WORD = r"""[^\s,;&"']"""
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|\\+"[^"\n]*"|'[^'\n]*'"""
 _KEYED = (
-    rf"""{_KEY}(?<link>\\*["'*]* *[:=][ *]*\[?| (?:is|was):? )"""
+    rf"""{_KEY}(?<link>\\*["'*]* *[:=][ *]*\[?(?:[Bb]earer |Basic )?| (?:is|was):? )"""
     rf"(?<value>{_QUOTED}|{_NUMBER}{_WORD}*|{_WORD}+)(?<gap> ?)",
     # A looser link needs a value that is no ordinary word.
     rf"{_KEY}(?<link>(?: [a-z']+){{0,4}}? (?:is|to):? | #?)"
     rf"(?<value>{_QUOTED}|{_NUMBER}{_WORD}*|[{_WORD}--=:]+[0-9]{_WORD}*)(?<gap> ?)",
 )
+_TAGGED = rf"<(?:\w+:)?{_KEY}>\s*(?<value>[^<>\n]+)\s*<\\*/"
 _ANSWERED = rf"(?m)(?-u:\b)(?<key>{_ANY_KEY})(?:[ ?.:,][^\n]{{0,60}})?\n(?<value>{_NUMBER}|\S*[0-9]\S*)\.?$"
 _SPOKEN_KEY = "(?:pin|otp|cv[vc]|ssn|(?:security|verification) code|(?:account|routing|social security) number)"
 _PASSAGE = rf"""(?i-u:\b{_SPOKEN_KEY}\b)(?:[^\n"{{}}=?]*\?[^\n]*\n)?[^\n"{{}}=]{{0,80}}[0-9]*"""
@@ -70,7 +73,7 @@ _PASSAGE = rf"""(?i-u:\b{_SPOKEN_KEY}\b)(?:[^\n"{{}}=?]*\?[^\n]*\n)?[^\n"{{}}=]{
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 _SHAPES = {
     "e-mail": rf"(?<value>{_LETTER}(?:{_LETTER}|[.+'-])*(?:@|%40)(?:(?:{_LETTER}|-)+\.)+[{_LETTER}--0-9]{{2,}})",
-    "password": r"://[^\s:/@]*:(?<value>[^\s/@]+)@",
+    "password": r"""://[^\s:/@]*:(?<value>[^\s/@]+(?:@[^\s/@,"']+)*)@""",
     "token": r"(?-u:\b)(?:[Bb]earer (?<value>[A-Za-z._~+/-]*[0-9][A-Za-z0-9._~+/-]{6,}[A-Za-z0-9=]+)"
     r"|(?<other>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|hf_|whsec_)[A-Za-z0-9_-]{16,}"
     r"|A[KS]IA[A-Z0-9]{16}|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*"
@@ -131,13 +134,13 @@ def by_shape(texts: pl.Series) -> Iterator[Private]:
 
 
 def by_key(texts: pl.DataFrame) -> Iterator[tuple[str, Private]]:
-    """In rows of `owner` and `text`: JSON, `key=value`, "my PIN is …", and the bare answer to a question for one."""
+    """In rows of `owner` and `text`: JSON, XML, `key=value`, "my PIN is …", and the bare answer to a question."""
     for owner, key, link, value, gap in pl.concat(_groups(texts, pattern) for pattern in _KEYED).iter_rows():
         if value[0] in "\"'\\" and len(value) > 2:
             yield from ((owner, found) for found in _quoted(key, value))
         elif spelling := _unquoted(key, link, value, ends_clause=not gap or value[-1] in ".!"):
             yield from ((owner, found) for found in under_key(key, spelling))
-    for owner, key, value in _groups(texts, _ANSWERED).iter_rows():
+    for owner, key, value in pl.concat(_groups(texts, pattern) for pattern in (_TAGGED, _ANSWERED)).iter_rows():
         yield from ((owner, found) for found in under_key(key, value))
     for owner, passage in _candidates(texts, _PASSAGE).iter_rows():
         yield from ((owner, found) for found in _nearby(passage))
