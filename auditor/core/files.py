@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -93,18 +93,12 @@ class Source:
             )
             if self._is_gzipped:
                 stream = io.BufferedReader(_Gunzipped(stream, self, may_look_ahead), _BLOCK)
-            if self.encoding and self.named_kind in (None, "csv", "json"):
+            # One option covers a command's logs and its table, and those that are UTF-8 must not be garbled by it.
+            if self.encoding and self.named_kind in (None, "csv", "json") and not _is_utf_8(self, _version(self.path)):
                 stream = io.BytesIO(self._as_utf_8(stream.read(MOST_WHOLE_BYTES + 1), self.encoding))
             yield stream
 
     def _as_utf_8(self, content: bytes, encoding: str) -> bytes:
-        # One option covers a command's logs and its table, and those that are UTF-8 must not be garbled by it.
-        if (
-            len(content) <= MOST_WHOLE_BYTES
-            and b"\0" not in content
-            and content.decode(errors="ignore").encode() == content
-        ):
-            return content
         require(len(content) <= MOST_WHOLE_BYTES, f"{self}: too large to convert from {encoding}; save it as UTF-8")
         try:
             return content.decode(encoding).encode()
@@ -155,8 +149,23 @@ class Source:
                 yield database
 
 
+@lru_cache(maxsize=8)
+def _is_utf_8(source: Source, version: object) -> bool:
+    """UTF-16 can pass for it, but for its zeros."""
+    with replace(source, encoding=None).open() as file:
+        try:
+            return not any("\0" in text for text in codecs.iterdecode(iter(partial(file.read, _BLOCK), b""), "utf-8"))
+        except UnicodeDecodeError:
+            return False
+
+
+def _version(path: Path) -> object:
+    about = path.stat()
+    return about.st_ino, about.st_size, about.st_mtime_ns
+
+
 def table_names(database: sqlite3.Connection) -> list[str]:
-    listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name"
+    listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY name"
     return [name for (name,) in database.execute(listing)]
 
 
@@ -184,8 +193,7 @@ def member_names(archive: zipfile.ZipFile, size: int, file: object) -> list[str]
 
 def _archive(path: Path) -> zipfile.ZipFile:
     """Opening an archive reads its whole listing, which must not happen again for each member."""
-    about = path.stat()
-    return _opened_archive(path, (about.st_ino, about.st_size, about.st_mtime_ns))
+    return _opened_archive(path, _version(path))
 
 
 @lru_cache(maxsize=1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from auditor.core.errors import blaming, require
+from auditor.core.errors import InputError, blaming, require
 from auditor.core.files import Source
 
 OVERFLOW = "it has more cells than the header; put quotes around a value that holds the separator"
@@ -95,20 +95,40 @@ def read_sheet(source: Source, layout: Layout, is_note: Callable[[str], object] 
     if not content.isascii():
         source.text(content)
     with blaming(source, pl.exceptions.PolarsError, expected="a CSV table"):
-        cells = pl.read_csv(
-            content,
-            has_header=False,
-            separator=layout.separator,
-            skip_lines=layout.header_lines,
-            schema=dict.fromkeys(places(len(layout.names) + 8), pl.String),
-            missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
-            raise_if_empty=False,
-        )
+        try:
+            cells = _cells(content, layout)
+        except pl.exceptions.ComputeError:
+            cells = _cells(_requoted(source.text(content), layout.separator, source), layout)
     lines = content[-_SAMPLE_CHARACTERS:].split(b"\n")[::-1]
     bare = [] if lines[0] else list(takewhile(lambda line: layout.separator.encode() not in line, lines[1:]))
     return tidied(cells, layout, source, is_note, len(bare))
+
+
+def _cells(content: bytes, layout: Layout) -> pl.DataFrame:
+    return pl.read_csv(
+        content,
+        has_header=False,
+        separator=layout.separator,
+        skip_lines=layout.header_lines,
+        schema=dict.fromkeys(places(len(layout.names) + 8), pl.String),
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+    )
+
+
+def _requoted(text: str, separator: str, source: Source) -> bytes:
+    """Polars takes the mark of 15" for the start of a quotation. Spreadsheets don't, and nor does the csv module."""
+    reader, saved, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True), io.StringIO(), 1
+    writer = csv.writer(saved, delimiter=separator, lineterminator="\n")
+    try:
+        for cells in reader:
+            writer.writerow(cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}: line {line}: a cell opens with a quote, and does not end with one") from error
+    return saved.getvalue().encode()
 
 
 def tidied(cells: pl.DataFrame, layout: Layout, source: object, is_note: Callable[[str], object], bare: int) -> Sheet:

@@ -44,7 +44,11 @@ def read_tables(path: Path, encoding: str | None = None, left_out: list[str] | N
     sources = sources_in(path, encoding)
     if len(sources) > 1:
         sources = [source for source in sources if source.named_kind]
-    tables = {name: table for source in sources for name, table in _tables_in(source, wanted, left_out).items()}
+    tables: dict[str, pl.DataFrame] = {}
+    for source in sources:
+        for name, table in _tables_in(source, wanted, left_out).items():
+            require(name not in tables or wanted not in (None, name), f"{path}: two tables would be called {name}")
+            tables[name] = table
     if wanted is not None:
         require(wanted in tables, f"{path}: has no table {wanted}; it has {', '.join(tables)}")
         tables = {wanted: tables[wanted]}
@@ -85,7 +89,8 @@ def table_from_records(records: Iterable[Mapping[str, object]]) -> pl.DataFrame:
 
 
 def text_series(name: str, values: Iterable[object]) -> pl.Series:
-    cells = list(values)
+    cells = values if isinstance(values, list) else list(values)
+    # Polars would refuse other types itself, but takes for ever to refuse a deeply nested one.
     if not set(map(type, cells)) <= {str, type(None)}:
         cells = [cell if type(cell) is str else cell_text(cell) for cell in cells]
     return pl.Series(name, cells, pl.String)
@@ -94,6 +99,8 @@ def text_series(name: str, values: Iterable[object]) -> pl.Series:
 def cell_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list) and list not in map(type, value):
         return "|".join(filter(None, map(cell_text, value)))
     if isinstance(value, bool | dict | list):

@@ -2,6 +2,10 @@
 
 import gzip
 import json
+import random
+import sqlite3
+import zipfile
+from contextlib import closing
 from datetime import date, datetime, time
 
 import polars as pl
@@ -10,6 +14,7 @@ import xlsxwriter
 from cells import matches
 
 import auditor
+from auditor.core import files
 from auditor.domain.domain import domain_of_table
 from auditor.domain.tables import read_table, read_tables
 
@@ -138,3 +143,34 @@ def test_an_encoding_covers_logs_and_tables_and_spares_those_in_utf_8(cli, tmp_p
         assert "--encoding" in cli("detect", "log.csv", "--db", "t.csv").err
         found = cli("detect", "log.csv", "--db", "t.csv", "--encoding", "cp1250", "--json").json
         assert (found["counted_dialogues"], found["findings"]) == (1, 0)
+
+
+def test_an_encoding_puts_no_limit_on_a_log_in_utf_8(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MOST_WHOLE_BYTES", 10)
+    monkeypatch.setattr(files, "_BLOCK", 3)
+    (log := tmp_path / "log.jsonl").write_text("é" * 20, encoding="utf-8")
+    with files.Source(log, encoding="cp1252").open() as file:
+        assert file.read().decode() == "é" * 20
+
+
+def test_a_quote_within_a_cell_is_text_and_one_left_open_is_located(tmp_path):
+    draw, table = random.Random(0), tmp_path / "table.csv"
+    written = {'15"': '15"', 'a "b" c': 'a "b" c', "x": "x", "a, b": '"a, b"', 'a\n"': '"a\n"""'}
+    for _ in range(60):
+        rows = [(str(number), *draw.choices(list(written), k=2)) for number in range(draw.randint(1, 5))]
+        table.write_text("id,a,b\n" + "".join(f"{at},{written[a]},{written[b]}\n" for at, a, b in rows))
+        assert read_table(table).rows() == rows
+    table.write_text('id,a\n1,x\n2,"y\n3,z\n')
+    with pytest.raises(auditor.InputError, match="line 3: a cell opens with a quote"):
+        read_table(table)
+
+
+def test_no_table_is_lost_for_its_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "years.zip", "w") as archive:
+        for year in (2026, 2027):
+            archive.writestr(f"{year}/rooms.csv", f"name,year\na,{year}\n")
+    with pytest.raises(auditor.InputError, match="two tables would be called rooms"):
+        read_tables(tmp_path / "years.zip")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE SQLiteItems AS SELECT 'a' AS name")
+    assert list(read_tables(tmp_path / "shop.db")) == ["SQLiteItems"]
