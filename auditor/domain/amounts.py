@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -29,6 +30,7 @@ _AROUND = re.compile(
     r"(?:[ -]?(?P<unit>/?(?:[^\W\d]|[$£¥€₠-₿%°*★\"”″/])+[23]?)\.?)?(?P<last_minus>-)?(?(open)\))"
 )
 _TIMES = {"k": 1e3, "tho": 1e3, "m": 1e6, "mil": 1e6, "mio": 1e6, "bil": 1e9, "lak": 1e5, "cro": 1e7}
+_OF_THE_CALENDAR = ("year", "month", "week", "day")
 _MOST_UNITS = 8
 _FAR_BEYOND = 100
 _DECIMAL_COMMA = r"^[^0-9]{0,4}[0-9][0-9.]*,[0-9]{1,2}[^0-9]{0,8}$"
@@ -99,11 +101,13 @@ class _Numbers:
 
 def _unit_in_header(header: list[str], unit: str) -> str | None:
     """What a column of bare numbers is in, as far as a value in `unit` needs to know: `weight_kg`, `price`."""
-    if any(units.is_same(word, unit) for word in header):
+    # Neither `price_per_day` nor `year` is a length of time.
+    own = [word for word in takewhile(lambda word: word != "per", header) if word not in _OF_THE_CALENDAR]
+    if any(units.is_same(word, unit) for word in own):
         return unit
     if units.currencies(unit) and (named := [word for word in header if units.currencies(word)]):
         return named[0]
-    if header and "per" not in header and units.factor(unit, header[-1]):
+    if own and own[-1] == header[-1] and units.factor(unit, header[-1]):
         return header[-1]
     is_weight = units.is_same(unit, "pound") and "weight" in header
     return unit if units.currencies(unit) and not is_weight else None

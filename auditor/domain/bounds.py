@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+_LESS = "(?:less(?: expensive)?|fewer|lower|cheaper|earlier|smaller|lighter|shorter|thinner|narrower) than"
+_MORE = "(?:more(?: expensive)?|greater|higher|pricier|later|larger|bigger|heavier|longer|taller|thicker|wider) than"
 _BEFORE = {
-    "<=": "<=|=<|≤|at most|up to|max(?:imum|imal|\\.)?|(?:no|not) (?:more|later|higher) than|not over|by|until|"
+    "<=": rf"<=|=<|≤|at most|up to|max(?:imum|imal|\.)?|(?:no|not) {_MORE}|not over|not exceeding|by|until|"
     "on or before|bis(?: zu)?|höchstens|spätestens",
-    ">=": ">=|=>|≥|at least|min(?:imum|\\.)?|(?:no|not) (?:less|fewer|earlier|lower) than|from|since|on or after|"
-    "ab|mindestens|frühestens",
-    "<": "<|under|below|before|(?:less|fewer|lower|cheaper|earlier|smaller) than|unter|vor|weniger als",
-    ">": ">|over|above|after|(?:more|greater|higher|later|larger|bigger) than|über|nach|mehr als",
+    ">=": rf">=|=>|≥|at least|min(?:imum|\.)?|(?:no|not) {_LESS}|from|since|on or after|ab|mindestens|frühestens",
+    "<": f"<|under|below|before|{_LESS}|unter|vor|weniger als",
+    ">": f">|over|above|after|exceed(?:s|ing)?|{_MORE}|über|nach|mehr als",
 }
 _AFTER = {
     "<=": " (?:(?:or|and) (?:less|fewer|under|below|lower|earlier|before)|max(?:imum)?|at most|oder weniger)",

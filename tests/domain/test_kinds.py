@@ -221,3 +221,12 @@ def test_no_cell_is_a_dead_end_for_itself(cells, said, kind):
     for row, cell in enumerate(cells):
         found = matches(domain, x=cell)
         assert found is None or row in found or not any(map(str.isalnum, cell))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("year", None), ("price_per_year", None), ("age_years", 1), ("age_months", 3)]
+)
+def test_a_header_gives_a_unit_only_where_it_is_one(name, expected):
+    domain = domain_of([{name: cell} for cell in ("1", "3", "12", "30")])
+    rows = domain.matcher.matching_rows(domain.table(), {name: "under 2 years"})
+    assert (rows if rows is None else len(rows)) == expected

@@ -45,6 +45,17 @@ def rows(message, known=None, asked=()):
         ("Denver to New York please", [4]),
         ("something under 200", [2, 3, 4]),
         ("I don't want to pay more than $100", [3, 4]),
+        ("nothing over $100", [3, 4]),
+        ("no pricier than 100", [3, 4]),
+        ("no cheaper than $320", [0, 1]),
+        ("without going over 100", [3, 4]),
+        ("It can't be more expensive than $100", [3, 4]),
+        ("It must not exceed $100", [3, 4]),
+        ("It doesn't have to be under $100", [0, 1, 2, 3, 4]),
+        ("No, over $400", [1]),
+        ("no wifi under 200", [2, 4]),
+        ("nothing leaving after 7am", [3, 4]),
+        ("It shouldn't be Delta", [1, 3, 4]),
         ("over 100 but under 400", [0, 2]),
         ("between $100 and $400, for 2 people", [0, 2]),
         ("after 5pm", [1, 2]),
@@ -126,3 +137,26 @@ def test_a_value_of_several_columns_goes_by_the_kind_of_thing(message, expected)
     columns = dict.fromkeys(["thing", "colour", "frame_colour", "ram", "cpu", "pocket"], "")
     read = ConstraintReader(domain_of([columns | thing for thing in things])).read(message, {})
     assert {own.slot: own.value.removesuffix(" gb") for own in read} == expected
+
+
+@pytest.mark.parametrize(
+    ("weight", "message", "expected"),
+    [
+        ("weight_kg", "lighter than 1.3 kg", [("weight_kg", "< 1.3", True)]),
+        ("weight_kg", "no heavier than 3 lbs", [("weight_kg", "<= 3 lbs", True)]),
+        ("weight_kg", "lighter than 2", [("weight_kg", "< 2", True)]),
+        ("weight", "lighter than 1.3 kg", [("weight", "< 1.3", False)]),
+        ("weight", "lighter than 1300 grams", []),
+        ("weight", "under 2 hours", []),
+        ("weight", "a 15-inch laptop", [("screen_inches", "15", False)]),
+        ("weight", "a 15-inch screen", [("screen_inches", "15", True)]),
+        ("weight", "no wider than 12 inches", [("width_inches", "<= 12", True)]),
+        ("weight", "14 inches wide", [("width_inches", "14", True)]),
+        ("weight", "a year newer than 2021", []),
+    ],
+)
+def test_a_measure_finds_its_column_of_bare_numbers(weight, message, expected):
+    columns = (weight, "screen_inches", "width_inches", "year")
+    laptops = [("1.1", "13.3", "11.9", "2021"), ("1.8", "15", "14", "2022"), ("2.6", "17", "15.5", "2023")]
+    reader = ConstraintReader(domain_of([dict(zip(columns, row, strict=True)) for row in laptops]))
+    assert [(own.slot, own.value, own.is_sure) for own in reader.read(message, {})] == expected

@@ -57,11 +57,18 @@ COLOUR = stemmed("color colour shade")
 COLOURS = stemmed(
     "red orange yellow green blue purple violet pink brown black white grey gray beige gold silver navy teal turquoise"
 )
+WEIGHT = stemmed("weight weigh weighing lighter heavier")
+EXTENTS = tuple(
+    map(stemmed, ("width wide wider narrower", "height tall taller", "depth deep deeper", "thickness thicker thinner"))
+)
+MEASURES = {WEIGHT: "kg", **dict.fromkeys(EXTENTS, "cm")}
+"""One of the units that each can be in."""
 SYNONYMS = (
     COLOUR,
     PRICE,
     PLACE,
     KIND,
+    *MEASURES,
     *map(stemmed, ("rating rated score", "brand make manufacturer")),
 )
 """Names for one column."""

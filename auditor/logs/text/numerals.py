@@ -1,6 +1,7 @@
 """Numbers, times and dates in a message, and the words that make them bounds."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ _CEILINGS = english.stemmed("budget within")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}[./-]\d{1,2}[./-]\d{2,4}")
 _FLIPPED = {"<": ">=", ">": "<=", "<=": ">", ">=": "<"}
 _NEGATIONS_REACH = 5
+_DENYING = english.stemmed("no nothing none without")
+_BEFORE_A_BOUND = english.WITHIN_NEGATION | english.PRICE | english.ROLES.keys() | english.stemmed("go going is which")
 
 
 class Figure(NamedTuple):
@@ -63,8 +66,11 @@ def _operator(words: str) -> str:
     return stated[0] if stated and stated[1] == "1" else ""
 
 
-def bounded(message: Message, figure: Figure) -> tuple[str, Figure]:
-    """Its operator, or nothing; and the figure with the words that give it."""
+def bounded(message: Message, figure: Figure, nouns: Collection[str]) -> tuple[str | None, Figure]:
+    """Its operator, and the figure with the words that give it. `nouns` are what the rows are called.
+
+    The operator is empty if there is none, and None for a comparison that could go either way, as "older than" can.
+    """
     words, (_, first, end, value) = message.words, figure
     if " to " in value:
         return "", figure
@@ -80,6 +86,14 @@ def bounded(message: Message, figure: Figure) -> tuple[str, Figure]:
         last -= 1
     for start in range(max(last - 3, 0), last):
         if operator := _operator(" ".join([*words[start:last], "1"])):
-            is_negated = "not" in message.stems[max(start - _NEGATIONS_REACH, message.clause(start).start) : start]
-            return _FLIPPED[operator] if is_negated else operator, figure._replace(first=start)
+            return _FLIPPED[operator] if _is_negated(message, start, nouns) else operator, figure._replace(first=start)
+    if message.at(last - 1) == "than" and (message.at(last - 2), "than") not in english.SET_ASIDE:
+        return None, figure
     return ("<=", figure._replace(first=last - 1)) if message.at(last - 1) in _CEILINGS else ("", figure)
+
+
+def _is_negated(message: Message, start: int, nouns: Collection[str]) -> bool:
+    """Of the bound that begins there. "No flights after 5pm" turns it round, and "no wifi under 500" does not."""
+    before = message.stems[max(start - _NEGATIONS_REACH, message.clause(start).start) : start]
+    telling = [word for word in before if word not in _BEFORE_A_BOUND and word not in nouns]
+    return "not" in before or not _DENYING.isdisjoint(telling[-1:])

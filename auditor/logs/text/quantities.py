@@ -31,9 +31,7 @@ class QuantityReader:
         self._lexicon = lexicon
         self._slots = {kind: lexicon.of_kind(kind) for kind in ("number", "time", "date")}
         self._prices = [name for name in self._slots["number"] if self._is_money(name)]
-        self._largest = {
-            name: max(map(_size, lexicon.spellings(name)[-_SAMPLED:]), default=0) for name in self._slots["number"]
-        }
+        self._ranges = {name: _range_of(lexicon.spellings(name)) for name in self._slots["number"]}
 
     def _is_money(self, slot: str) -> bool:
         column = self._lexicon.slots[slot].column
@@ -62,6 +60,7 @@ class QuantityReader:
             return None
         if not slots:
             return Quantity(first, end, None, value, False)
+        is_guess = False
         if kind == "number" and (unit in ("people", "person") or (unit.isalpha() and unit not in english.COMMON)):
             # A column of bare numbers would take any currency.
             slots = self._prices if units.currencies(unit) else slots
@@ -69,20 +68,24 @@ class QuantityReader:
             if measured or named:
                 value += f" {message.words[end]}" * bool(measured and not named)
                 end, named = end + 1, named or measured
+            elif named := self._in_no_unit(value, message.words[end]):
+                end, is_guess = end + 1, True
             elif unit not in self._lexicon.nouns and unit not in self._lexicon.values and unit not in english.ROLES:
                 return Quantity(first, end + 1, None, value, False)
         figure = Figure(kind, first, end, value)
-        operator, figure = (">=", figure) if is_floor else bounded(message, figure)
-        is_bound = bool(operator) or " to " in value
+        operator, figure = (">=", figure) if is_floor else bounded(message, figure, self._lexicon.nouns)
+        is_bound = operator != "" or " to " in value
         slot, is_sure = self._slot(message, figure, done, named, asked, is_bound)
         value = self._with_year(slot, value) if slot and kind == "date" else value
         if slot is None or not self._fits(slot, value):
             return Quantity(figure.first, figure.end, None, value, False)
         direction = _DIRECTIONS.get(self._lexicon.compares.get(slot, ""))
+        if operator is None and not direction:
+            return Quantity(figure.first, figure.end, None, value, False)
         # "At five" and "around 500" seldom mean exactly that.
         is_exact = is_bound or bool(direction) or (kind != "time" and slot not in self._prices)
         value = f"{operator} {value}" if operator and operator[0] != direction else value
-        return Quantity(figure.first, figure.end, slot, value, is_sure and is_exact)
+        return Quantity(figure.first, figure.end, slot, value, is_sure and is_exact and not is_guess)
 
     def _slot(
         self, message: Message, figure: Figure, done: int, named: list[str], asked: Asked, is_bound: bool
@@ -98,9 +101,10 @@ class QuantityReader:
             return next(iter(slots), None), True
         if kind == "number" and not named:
             size = _size(value) * (1000 if value.endswith("k") else 1)
-            slots = [name for name in slots if name in self._prices or size <= _FAR_BEYOND * self._largest[name]]
+            slots = [name for name in slots if name in self._prices or size <= _FAR_BEYOND * self._ranges[name][1]]
         opening = max(message.clause(first).start, first - _NEAR, done)
-        nearby = [end + (message.at(end) == "of")] * bool(named) + list(range(first, opening - 1, -1))
+        nearby = [end + (message.at(end) == "of")] * bool(named)
+        nearby += [*(at for at in range(first, end) if message.at(at + 1) == "than"), *range(first, opening - 1, -1)]
         role = next(filter(None, map(english.ROLES.get, _verbs(message, first))), "start") if kind != "number" else None
         is_plain = kind == "date" or (kind == "time" and is_bound)
         evidence = (
@@ -111,11 +115,22 @@ class QuantityReader:
             (slots if is_plain else [], True),
             (self._prices if is_bound else [], len(slots) == 1),
             (slots if is_bound else [], True),
+            # "15-inch" is the size of the screen. People say so when they mean a width or a depth.
+            ([name for name in named if lexicon.synonyms[name] not in english.EXTENTS], False),
         )
         for candidates, is_sure in evidence:
             if len(left := [name for name in candidates if name in slots]) == 1:
                 return left[0], is_sure
         return None, False
+
+    def _in_no_unit(self, value: str, unit: str) -> list[str]:
+        """The columns of bare numbers that may be in `unit`, as `weight` may be in kg: the number is among theirs."""
+        return [
+            name
+            for name, (least, most) in self._ranges.items()
+            if (usual := english.MEASURES.get(self._lexicon.synonyms[name])) and least / 2 <= _size(value) <= 2 * most
+            if not self._fits(name, f"1 {usual}") and units.factor(unit, usual)
+        ]
 
     def _with_year(self, slot: str, value: str) -> str:
         """A day with no year is in the table's, if that has only one."""
@@ -131,6 +146,11 @@ class QuantityReader:
 def _size(written: str) -> float:
     digits = _DIGITS.search(written)
     return (digits and text.number(digits[0])) or 0
+
+
+def _range_of(spellings: list[str]) -> tuple[float, float]:
+    """They are in order of size, but any that are no numbers come last."""
+    return min(map(_size, spellings[:1]), default=0), max(map(_size, spellings[-_SAMPLED:]), default=0)
 
 
 def _verbs(message: Message, place: int) -> Iterator[str]:

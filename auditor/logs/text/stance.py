@@ -9,6 +9,7 @@ _REACH = 6
 _OPENERS = english.stemmed("and also so ok okay great thanks oh well but yes no ,")
 _ANY = english.stemmed("any anything either")
 _SHRUGGING = _ANY | english.UNCONCERN | english.WHATEVER
+_BINDING = ("can", "must", "should")
 _CORRECTIONS = english.stemmed("no not actually sorry instead rather mean wait about then")
 
 
@@ -32,7 +33,7 @@ def towards(message: Message, first: int) -> Stance:
         if (message.at(place - 1), stems[place]) in english.SET_ASIDE:
             return Stance.WAIVES if stems[place - 1] in ("instead", "rather") else Stance.REFUSES
         if stems[place] in english.REFUSALS:
-            if not english.NEEDS.isdisjoint(stems[place:first]):
+            if not english.NEEDS.isdisjoint(stems[place:first]) and not _forbids(message, place):
                 return Stance.WAIVES
             # "No red ones?" repeats the bad news.
             return Stance.ASKS if message.at(message.clause(first).stop) == "?" else Stance.REFUSES
@@ -41,6 +42,11 @@ def towards(message: Message, first: int) -> Stance:
     before = stems[max(opening, first - _REACH - 2) : first]
     is_moot = ("if" in before or "whether" in before) and _shrugs(before)
     return Stance.WAIVES if is_moot or message.at(first - 1) in ("forget", "drop", "skip") else Stance.WANTS
+
+
+def _forbids(message: Message, negation: int) -> bool:
+    """What "can't be red" is refused, and what "needn't be" only waived."""
+    return message.words[negation].startswith(_BINDING) or message.at(negation - 1) in _BINDING
 
 
 def _shrugs(words: list[str]) -> bool:
