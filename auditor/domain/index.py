@@ -73,10 +73,13 @@ def build_postings(columns: Sequence[Int32s]) -> Postings:
     return Postings(cells, rows, [np.cumsum(np.bincount(codes + 1)) for codes in cells])
 
 
-def build_index(postings: Postings | None, terms: Sequence[Term], *, with_twins: bool = False) -> Index:
+def build_index(
+    postings: Postings | None, terms: Sequence[Term], *, with_twins: bool = False, with_bitsets: bool = True
+) -> Index:
     """Without postings, an index that tells terms apart but holds no rows.
 
-    Simulators go without twins: a row that only might match can't be offered.
+    Simulators go without twins: a row that only might match can't be offered. One search alone is done sooner
+    than its bitsets are made.
     """
     postings = postings or build_postings([np.zeros(0, np.int32)])
     fields = []
@@ -93,7 +96,8 @@ def build_index(postings: Postings | None, terms: Sequence[Term], *, with_twins:
         fields.append((term.column, size, len(spans), end, -1, term.overrides, term.uncountable, -1, twin))
         spans += slices
     table, span_table = np.array(fields, np.int32).reshape(-1, 9), np.array(spans, np.int32).reshape(-1, 4)
-    return Index(postings.cells, postings.rows, table, span_table, _give_bitsets(postings.rows, table, span_table))
+    bitsets = _give_bitsets(postings.rows, table, span_table) if with_bitsets else np.zeros((0, 1), np.int64)
+    return Index(postings.cells, postings.rows, table, span_table, bitsets)
 
 
 def _give_bitsets(postings: Int32s, terms: Int32s, spans: Int32s) -> Int64s:

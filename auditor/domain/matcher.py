@@ -191,6 +191,11 @@ class SearchTable:
         key = text.key(name)
         return self.slots.get(key) or self.slots.get(self.short_names.get(key, key))
 
+    def terms(self, constraints: Mapping[str, str]) -> list[Term]:
+        """Slots that it doesn't search are left out."""
+        slots = ((self.slot(name), value) for name, value in constraints.items())
+        return [term for slot, value in slots if slot and slot.searched and (term := slot.read(value).term)]
+
     @property
     def questions(self) -> list[SearchSlot]:
         """The slots whose answer can narrow the search."""
@@ -256,16 +261,17 @@ class Matcher:
         return SearchTable(name, cells.height, slots, short)
 
     def _search(self, table: SearchTable, constraints: Mapping[str, str]) -> tuple[int, Index, Workspace]:
-        slots = ((table.slot(name), value) for name, value in constraints.items())
-        terms = [term for slot, value in slots if slot and slot.searched and (term := slot.read(value).term)]
-        index = build_index(self.postings, terms, with_twins=True)
+        terms = table.terms(constraints)
+        index = build_index(self.postings, terms, with_twins=True, with_bitsets=False)
         work = workspace(index)
-        return list_matches(index, np.arange(len(terms), dtype=np.int32), table.rows, work), index, work
+        matches = list_matches(index, np.arange(len(terms), dtype=np.int32), table.rows, work)
+        work.rows[: max(matches, 0)].sort()
+        return matches, index, work
 
     def matching_rows(self, table: SearchTable, constraints: Mapping[str, str]) -> Int32s | None:
         """Row numbers in order, or None if their number is unknown. Slots that the table doesn't know are left out."""
         matches, _, work = self._search(table, constraints)
-        return None if matches == UNKNOWN else np.sort(work.rows[:matches])
+        return None if matches == UNKNOWN else work.rows[:matches].copy()
 
     def gains(self, table: SearchTable, constraints: Mapping[str, str]) -> dict[str, float]:
         """Each question's information gain, in bits, over the rows that meet `constraints`."""

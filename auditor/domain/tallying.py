@@ -20,9 +20,7 @@ def rows_meeting(matcher: Matcher, table: SearchTable, sets: Iterable[Mapping[st
     """UNKNOWN where a wish can't be read. Slots that the table doesn't search are left out."""
     numbers: dict[Term, int] = {}
     terms, sizes = [], []
-    for wishes in sets:
-        slots = ((table.slot(name), value) for name, value in wishes.items())
-        own = [term for slot, value in slots if slot and slot.searched and (term := slot.read(value).term)]
+    for own in map(table.terms, sets):
         terms += [numbers.setdefault(term, len(numbers)) for term in own]
         sizes.append(len(own))
     index, counts = build_index(matcher.postings, list(numbers)), np.zeros(len(sizes), np.int64)

@@ -30,7 +30,7 @@ class Piece(NamedTuple):
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them would take a third of the time."""
+    """A job makes few cycles, and looking for them as it goes would take a third of its time."""
     enabled = gc.isenabled()
     gc.disable()
     try:

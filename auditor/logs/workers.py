@@ -30,17 +30,32 @@ def runner_for(sources: list[Source]) -> Iterator[Runner]:
     # Unlike the standard pool, loky doesn't run the user's script again in each worker.
     from joblib.externals import loky
 
-    count = min(loky.cpu_count(), _MOST_WORKERS)
-    one_thread = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with loky.ProcessPoolExecutor(count, initializer=end_with, initargs=(os.getpid(),), env=one_thread) as workers:
-        yield partial(_on_workers, workers, 4 * count)
+    settings = worker_settings()
+    with loky.ProcessPoolExecutor(**settings) as workers:
+        yield partial(_on_workers, workers, 4 * settings["max_workers"])
+
+
+def may_start_workers() -> bool:
+    return (os.cpu_count() or 1) > 1 and not current_process().daemon
+
+
+def worker_settings() -> dict[str, Any]:
+    """For loky: a process for each core, which uses one thread and ends with this one."""
+    from joblib import cpu_count
+
+    return {
+        "max_workers": min(cpu_count(), _MOST_WORKERS),
+        "initializer": end_with,
+        "initargs": (os.getpid(),),
+        "env": {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    }
 
 
 def _is_worth_workers(sources: list[Source]) -> bool:
     unsplit = {kind for reader in readers().values() if reader.batches for kind in reader.kinds if kind}
     paths = {source.path for source in sources if source.named_kind not in unsplit}
     size = sum(path.stat().st_size * (_USUAL_EXPANSION if path.suffix in (".gz", ".zip") else 1) for path in paths)
-    return size >= _LEAST_BYTES_FOR_WORKERS and (os.cpu_count() or 1) > 1 and not current_process().daemon
+    return size >= _LEAST_BYTES_FOR_WORKERS and may_start_workers()
 
 
 def _on_workers(workers: Executor, most_waiting: int, jobs: Iterator[Any]) -> Iterator[Any]:

@@ -1,18 +1,17 @@
 """Listening to many dialogues: in this process, or for a large shard on every core."""
 
-import gc
-import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
-from multiprocessing import current_process
 from typing import Any
 
 import polars as pl
 
-from auditor.core.processes import end_with
-from auditor.logs.text.listening import Heard, Listener
+from auditor.core.interpreting import compiling_at_once
+from auditor.logs.chunks import without_collection
+from auditor.logs.text.listening import Understood, WishTracker
 from auditor.logs.text.topics import Topics
+from auditor.logs.workers import may_start_workers, worker_settings
 
 CONSTRAINTS: dict[str, Any] = {
     "row": pl.Int64,
@@ -24,7 +23,7 @@ CONSTRAINTS: dict[str, Any] = {
     "is_sure": pl.Boolean,
 }
 _HEARD: dict[str, Any] = {"row": pl.Int64, "domain": pl.String, "is_doubtful": pl.Boolean, "is_whole": pl.Boolean}
-_ROWS_AT_ONCE, _LEAST_ROWS_FOR_WORKERS, _MOST_WORKERS = 40_000, 150_000, 8
+_ROWS_AT_ONCE, _LEAST_ROWS_FOR_WORKERS = 40_000, 150_000
 
 
 def follow_dialogues(messages: pl.DataFrame, topics: Topics) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -46,39 +45,34 @@ def follow_dialogues(messages: pl.DataFrame, topics: Topics) -> tuple[pl.DataFra
     return pl.concat(heard), pl.concat(constraints)
 
 
-def _followed(batches: list[pl.DataFrame], topics: Topics, rows: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def _followed(batches: list[pl.DataFrame], topics: Topics, rows: int) -> Iterable[tuple[pl.DataFrame, pl.DataFrame]]:
     # Shards that are audited on threads take turns at Python. One on a cluster has its process and its core.
-    has_spare_cores = threading.current_thread() is not threading.main_thread() and (os.cpu_count() or 1) > 1
-    if rows < _LEAST_ROWS_FOR_WORKERS or not has_spare_cores or current_process().daemon:
+    is_on_thread = threading.current_thread() is not threading.main_thread()
+    if rows < _LEAST_ROWS_FOR_WORKERS or not (is_on_thread and may_start_workers()):
         return map(partial(_follow, topics), batches)
     from joblib.externals import loky
 
-    workers = loky.get_reusable_executor(
-        min(loky.cpu_count(), _MOST_WORKERS),
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-        env={"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-    )
-    return (done for done in workers.map(partial(_follow, topics), batches))
+    return list(loky.get_reusable_executor(**worker_settings()).map(partial(_follow_alone, topics), batches))
 
 
-def _start_worker(parent: int) -> None:
-    end_with(parent)
-    # Reading makes millions of small objects, and few cycles.
-    gc.set_threshold(2_000_000)
+@without_collection()
+def _follow_alone(topics: Topics, messages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """In a worker, where no other thread minds that garbage waits. So large a log is worth compiling for."""
+    with compiling_at_once():
+        return _follow(topics, messages)
 
 
 def _follow(topics: Topics, messages: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     searches: dict[object, bool] = {}
-    nothing = Heard(None, [], is_doubtful=False, is_whole=False)
-    last, listener, heard, standing, constraints = None, Listener(topics, searches), nothing, [], []
+    nothing = Understood(None, [], is_doubtful=False, is_whole=False)
+    last, tracker, heard, standing, constraints = None, WishTracker(topics, searches), nothing, [], []
     for row, dialogue, text, is_reply, denies, offers, answer, is_denied in messages.iter_rows():
         if dialogue != last:
-            last, listener, heard = dialogue, Listener(topics, searches), nothing
+            last, tracker, heard = dialogue, WishTracker(topics, searches), nothing
         if is_reply:
-            listener.reply(text, denies, offers)
+            tracker.reply(text, denies, offers)
         else:
-            heard = listener.user(text, answer, is_denied)
+            heard = tracker.user(text, answer, is_denied)
             constraints += [(row, heard.table, *own[:3], own.end - own.start, own.is_sure) for own in heard.constraints]
         standing.append((row, heard.table, heard.is_doubtful, heard.is_whole))
     return pl.DataFrame(standing, _HEARD, orient="row"), pl.DataFrame(constraints, CONSTRAINTS, orient="row")

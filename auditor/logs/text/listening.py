@@ -13,7 +13,7 @@ from auditor.logs.text.topics import DECISIVE, ENOUGH, Topics
 _MOST_REMEMBERED = 20_000
 
 
-class Heard(NamedTuple):
+class Understood(NamedTuple):
     table: str | None
     constraints: list[Constraint]
     is_doubtful: bool
@@ -22,7 +22,7 @@ class Heard(NamedTuple):
     """No constraint seems to have been missed."""
 
 
-class Listener:
+class WishTracker:
     """Call `user` with each of the user's messages, and `reply` with each reply."""
 
     def __init__(self, topics: Topics, has_rows: dict[object, bool]) -> None:
@@ -36,14 +36,14 @@ class Listener:
         self._reply, self._denied = text, denies
         self._offered |= offers
 
-    def user(self, text: str, answer: str, is_denied: bool) -> Heard:
+    def user(self, text: str, answer: str, is_denied: bool) -> Understood:
         """`answer` is the reply that it will get, and `is_denied` whether that says that nothing was found."""
         message = self._topics.finder.scan(text)
         table = self._table = self._topics.only or self._topic(message, answer)
         if table is None:
             self._is_whole &= not message.phrases
             self._reply, self._denied, self._offered = "", False, False
-            return Heard(None, [], False, False)
+            return Understood(None, [], False, False)
         reader, known, doubted = self._topics.readers[table], self._known[table], self._doubted[table]
         asked = partial(self._asked, reader)
         said, has_stray = reader.understand(message, known, asked)
@@ -67,7 +67,7 @@ class Listener:
             (doubted.discard if own.is_sure or not own.value else doubted.add)(slot)
         self._reply, self._denied, self._offered = "", False, False
         is_clear = self._is_whole and all(own.is_sure for own in said.values())
-        return Heard(table, placed(said, message), bool(doubted), is_clear)
+        return Understood(table, placed(said, message), bool(doubted), is_clear)
 
     def _topic(self, message: Message, answer: str) -> str | None:
         scores = self._topics.evidence(message)
