@@ -1,6 +1,5 @@
 """Giving a domain flexible users, with goals from its table or from logs."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -129,8 +128,7 @@ def _write_in_place(folder: Path, domain: Domain, users: FlexibleUsers) -> None:
     write_file(folder / GOALS_FILE, [domain.goal_lines()])
     write_file(folder / CONFIG_FILE, [toml])
     if manifest := manifest_in(folder):
-        listed = manifest._replace(files=sorted({*manifest.files, GOALS_FILE}))
-        write_file(folder / MANIFEST, [json.dumps(listed._asdict(), indent=1), "\n"])
+        write_file(folder / MANIFEST, [manifest._replace(files=sorted({*manifest.files, GOALS_FILE})).as_json()])
 
 
 def _slots(domain: Domain) -> list[WishedSlot]:

@@ -23,6 +23,9 @@ class Manifest(NamedTuple):
         """The files and folders at the top."""
         return {name.partition("/")[0] for name in self.files}
 
+    def as_json(self) -> str:
+        return json.dumps(self._asdict(), indent=1) + "\n"
+
 
 def read_json(path: Path) -> Any:
     with blaming(path, ValueError, expected="valid JSON"):
@@ -59,7 +62,7 @@ def require_known_format(version: object, kind: str, source: object) -> None:
 def write_manifest(folder: Path, kind: str) -> None:
     manifest = Manifest(kind, FORMATS[kind], sorted(files_in(folder, kind)))
     with blaming(folder):
-        (folder / MANIFEST).write_text(json.dumps(manifest._asdict(), indent=1) + "\n", encoding="utf-8")
+        (folder / MANIFEST).write_text(manifest.as_json(), encoding="utf-8")
 
 
 def unfinished_in(folder: Path, kind: str) -> Path:
