@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from auditor.core.documents import MOST_RECORD_BYTES
 from auditor.core.errors import InputError, require
 from auditor.core.files import BYTE_ORDER_MARK, Source, size_text
-from auditor.core.kernels import Int32s, kernel
 
-_BLOCK = 4 << 20
+_BLOCK = 1 << 20
 _QUOTE, _BACKSLASH, _COMMA = b'"\\,'
 _OPENING, _CLOSING = b"{}"
 _SQUARE = 0x20
@@ -22,9 +20,8 @@ def array_members(source: Source) -> Iterator[bytes]:
     with source.open() as file:
         rest = file.read(_BLOCK).removeprefix(BYTE_ORDER_MARK).lstrip().removeprefix(b"[")
         while True:
-            ends = np.empty(len(rest) + 1, np.int32)
-            count, start = _find_ends(np.frombuffer(rest, np.uint8), ends), 0
-            for end in ends[:count].tolist():
+            start = 0
+            for end in _find_ends(rest):
                 if member := rest[start:end].strip():
                     yield member
                 start = end + 1
@@ -38,25 +35,20 @@ def array_members(source: Source) -> Iterator[bytes]:
             rest = rest[start:] + block
 
 
-@kernel
-def _find_ends(text: NDArray[np.uint8], ends: Int32s) -> int:
+def _find_ends(text: bytes) -> list[int]:
     """The commas between members, and the array's closing bracket, in a text that begins at a member."""
-    count = depth = at = 0
-    size = len(text)
-    while at < size:
-        character = text[at]
-        if character == _QUOTE:
-            at += 1
-            while at < size and text[at] != _QUOTE:
-                at += 1 + (text[at] == _BACKSLASH)
-        elif character | _SQUARE == _OPENING:
-            depth += 1
-        elif character | _SQUARE == _CLOSING:
-            depth -= 1
-        if depth < 0 or (depth == 0 and character == _COMMA):
-            ends[count] = at
-            count += 1
-            if depth < 0:
-                break
-        at += 1
-    return count
+    characters = np.frombuffer(text, np.uint8)
+    escapes = characters == _BACKSLASH
+    if (escapes[1:] & escapes[:-1]).any():
+        escapes = np.frombuffer(text.replace(b"\\\\", b"  "), np.uint8) == _BACKSLASH
+    quotes, curled = characters == _QUOTE, characters | _SQUARE
+    quotes[1:] &= ~escapes[:-1]
+    marks = np.flatnonzero((curled == _OPENING) | (curled == _CLOSING) | (characters == _COMMA))
+    if not len(marks):
+        return []
+    # A mark is within a string if an odd number of quotes come before it.
+    marks = marks[~np.logical_xor.accumulate(np.logical_xor.reduceat(quotes, np.append(0, marks))[:-1])]
+    depths = np.cumsum((curled[marks] == _OPENING).astype(np.int8) - (curled[marks] == _CLOSING))
+    last = min(np.flatnonzero(depths < 0)[:1], default=len(marks))
+    is_end = (depths < 0) | ((depths == 0) & (characters[marks] == _COMMA))
+    return list(marks[: last + 1][is_end[: last + 1]].tolist())
