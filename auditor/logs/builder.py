@@ -1,8 +1,9 @@
 """What a reader makes of one record, and how many of those become a batch."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, iadd
 from typing import Any
 
 import msgspec
@@ -33,6 +34,12 @@ OUTCOMES = {
     **dict.fromkeys(["success", "successful", "succeeded", "resolved", "solved", "pass", "passed"], True),
     **dict.fromkeys(["failure", "unsuccessful", "failed", "unresolved", "unsolved", "fail"], False),
 }
+ID_KEYS = tuple(
+    f"{thing}{ending}"
+    for thing in ("dialogue", "dialog", "conversation", "convo", "conv", "session", "thread", "chat", "ticket")
+    for ending in ("_id", "Id", "")
+)
+"""Where a record may name its dialogue, the surest first."""
 MOST_MATCHES = 2**31 - 1
 
 
@@ -91,11 +98,15 @@ def speaker_of(name: object, turn: int, key: str = "speaker") -> str:
     return speaker
 
 
+def outcome_of(value: object) -> bool | None:
+    return OUTCOMES.get(str(value).strip().lower())
+
+
 def success_of(value: object) -> bool | None:
-    spelling = "" if value is None else str(value).strip().lower()
-    if spelling and spelling not in OUTCOMES:
+    """As `outcome_of`, for formats in which the key can mean nothing else."""
+    if (outcome := outcome_of(value)) is None and value is not None and str(value).strip():
         raise BadRecord(f"`success` must be true, false or null, not {str(value)[:60]}")
-    return OUTCOMES.get(spelling)
+    return outcome
 
 
 def scalars(record: Values, but: Iterable[str] = ()) -> dict[str, object]:
@@ -121,7 +132,7 @@ def with_parts(turns: pl.DataFrame) -> pl.DataFrame:
 
 def _frame(table: str, kind: type[msgspec.Struct], records: Sequence[Any]) -> pl.DataFrame:
     fields, schema = kind.__struct_fields__, SCHEMAS[table]
-    cells = list(chain.from_iterable(map(msgspec.structs.astuple, records)))
+    cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, records), [])
     columns = (
         _column(name, cells[at :: len(fields)], schema[name]) for at, name in enumerate(fields) if name in schema
     )

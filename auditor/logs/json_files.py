@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
 from auditor.core import documents, files
+from auditor.core.arrays import array_members
 from auditor.core.documents import BadRecord, Json, members, parsed
 from auditor.core.errors import InputError, blaming, require
 from auditor.core.files import Source
+from auditor.domain import text
 from auditor.logs.layouts import described
 from auditor.logs.notes import Intake
 from auditor.logs.reader_interface import NotALog, Reader, Record
@@ -28,8 +31,6 @@ def json_records(source: Source, intake: Intake, mapped: Reader | None) -> tuple
     if documents.has_lines(source):
         unit, records = "line", (Record(number, line) for number, line in documents.lines(source))
     elif documents.is_long_array(source):
-        from auditor.core.arrays import array_members  # It needs numba, which takes a moment to load.
-
         unit, records = "record", (Record(number, value) for number, value in enumerate(array_members(source), 1))
     else:
         with blaming(source):
@@ -105,7 +106,7 @@ def _unpacked(values: list[Json], known: list[Reader]) -> Iterator[Record]:
 def gathered(items: Iterable[Record], reader: Reader, place: str, intake: Intake) -> Iterator[Record]:
     """Loose messages or events, as dialogues. Those that name none belong to one."""
     owners: dict[str | None, list[tuple[int, bytes]]] = {}
-    held, key = 0, reader.keys[0]
+    held, key, id_keys = 0, reader.keys[0], tuple(reader.id_keys)
     for item in items:
         held += len(item.json)
         require(
@@ -113,11 +114,19 @@ def gathered(items: Iterable[Record], reader: Reader, place: str, intake: Intake
             f"{place} {item.position}: past {files.size_text(files.MOST_WHOLE_BYTES)}, the limit for loose {key}",
         )
         if (value := json_object(item.json, f"{place} {item.position}", intake)) is not None:
-            names = [reader.id_of(value)] if reader.id_of else map(value.get, reader.id_keys)
+            names = [reader.id_of(value)] if reader.id_of else map(value.get, _among(tuple(value), id_keys))
             owner = next((str(name) for name in names if name is not None), None)
             owners.setdefault(owner, []).append((item.position, bytes(item.json)))
+    if len(owners.get(None, ())) > 1:
+        intake.remark(f"Took the {key} of a file that name no conversation for one dialogue; --map can name their id.")
     for owner in list(owners):
         yield joined(owner, key, owners.pop(owner))
+
+
+@lru_cache(maxsize=256)
+def _among(keys: tuple[str, ...], wanted: tuple[str, ...]) -> list[str]:
+    """In the order of `wanted`, however each is spelled: `ConversationID` is `conversation_id`."""
+    return [key for name in map(text.key, wanted) for key in keys if text.key(key) == name]
 
 
 def json_object(value: Json, place: str, intake: Intake) -> dict[str, Any] | None:

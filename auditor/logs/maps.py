@@ -12,7 +12,8 @@ from auditor.core.documents import BadRecord
 from auditor.core.errors import blaming, require
 from auditor.core.files import sources_in
 from auditor.core.settings import Settings
-from auditor.logs.builder import MOST_MATCHES, SPEAKER_NAMES, Conversation, Row, scalars, success_of
+from auditor.domain.text import NO_VALUE
+from auditor.logs.builder import MOST_MATCHES, SPEAKER_NAMES, TRUTHS, Conversation, Row, scalars, success_of
 from auditor.logs.messages.model import MessageLog
 from auditor.logs.messages.parts import words_of
 from auditor.logs.reader_interface import Reader
@@ -20,6 +21,7 @@ from auditor.logs.traces.span import parsed_text
 from auditor.logs.usage import Usage, amount, moment, time_in, tokens_of
 
 _GATHERED = "gathered turns"
+_NO_ERROR = {"none", *map(str.lower, NO_VALUE), *(spelling for spelling, truth in TRUTHS.items() if not truth)}
 
 
 class LogMap(Settings):
@@ -140,7 +142,8 @@ class _Mapped:
     def _read_call(self, log: MessageLog, call: Any, text: Any, is_result: bool) -> None:
         tool, call_id, error = (self._find(name, call) for name in ("tool", "call_id", "error"))
         arguments, result, count = _merged(self._find("arguments", call)), self._find("result", call), self._count(call)
-        failed = bool(error) and str(error).lower() not in ("false", "0")
+        # In a table, every cell is text.
+        failed = bool(error) and str(error).strip().lower() not in _NO_ERROR
         if result is None:
             result = error if failed and not isinstance(error, bool) else text
         if not is_result and result is None and count is None and not failed:

@@ -77,7 +77,7 @@ class ReadingNotes:
     tables: list[str] = field(default_factory=list)
     """Sentences on which table serves which tool, and on tables that serve nothing."""
     text: list[str] = field(default_factory=list)
-    """Sentences on what was read from words alone."""
+    """Sentences on what was guessed of a layout, or read from words alone."""
 
     def lines(self) -> list[str]:
         """One short sentence for each kind of note."""
@@ -142,6 +142,11 @@ class Intake:
     """The files of spans."""
     emptiness: list[str] = field(default_factory=list)
     """Why files gave no dialogue, should no other give any."""
+
+    def remark(self, guess: str) -> None:
+        """Report it once, however many files it holds for."""
+        if guess not in self.notes.text:
+            self.notes.text.append(guess)
 
     def skip(self, problem: str) -> None:
         """Note a bad record or file, or stop at it."""

@@ -2,9 +2,10 @@
 
 import json
 import random
+from functools import cache
 
 import pytest
-from making import write_lines
+from making import read_logs, write_lines
 
 import auditor
 
@@ -17,6 +18,13 @@ def openai(name, arguments, rows):
     function = {"name": "search_gear", "arguments": json.dumps(arguments)}
     yield {"role": "assistant", "content": None, "tool_calls": [{"id": name, "function": function}]}
     yield {"role": "tool", "tool_call_id": name, "content": json.dumps(rows)}
+
+
+def camel_case(name, arguments, rows):
+    call, result = openai(name, arguments, rows)
+    flat = [{"toolCallId": name, "toolName": "search_gear", "args": arguments}]
+    yield {"id": f"{name}1", "role": "assistant", "toolCalls": call["tool_calls"] if rows else flat}
+    yield {"id": f"{name}2", "role": "tool", "toolCallId": name, "content": result["content"]}
 
 
 def responses(name, arguments, rows):
@@ -80,18 +88,26 @@ def talk(dialect, searches=SEARCHES):
 
 
 def outcome(path):
-    audit = auditor.detect(path)
+    return outcome_of(auditor.detect(path))
+
+
+def outcome_of(audit):
     return audit.turns.drop_nulls("domain")["turn", "domain", "matches"].rows(), audit.findings["turn", "status"].rows()
 
 
 EXPECTED = [(2, "search_gear", 2), (4, "search_gear", 0)], [(4, "dead_end")]
 
 
-@pytest.mark.parametrize("dialect", [responses, langchain, bedrock, gemini, adk, pydantic_ai, vercel, vercel_4_ui])
+@pytest.mark.parametrize(
+    "dialect", [camel_case, responses, langchain, bedrock, gemini, adk, pydantic_ai, vercel, vercel_4_ui]
+)
 def test_each_dialect_gives_the_same_calls_turns_and_words(dialect, tmp_path):
     log = write_lines(tmp_path / "log.jsonl", {"id": "d", "messages": talk(dialect)})
     assert outcome(log) == EXPECTED
-    assert [turn.text for turn in auditor.show(log, "d").turns if turn.speaker != "tool" and turn.text] == [ASK, SORRY]
+    assert [text for speaker, text in read_logs(log)[1]["speaker", "text"].rows() if speaker != "tool" and text] == [
+        ASK,
+        SORRY,
+    ]
 
 
 def test_the_steps_of_one_ui_message_are_turns(tmp_path):
@@ -146,8 +162,8 @@ ENVELOPES = {
 
 @pytest.mark.parametrize("name", ENVELOPES)
 def test_each_envelope_holds_the_one_dialogue(name, tmp_path):
-    log = write_lines(tmp_path / "log.jsonl", *ENVELOPES[name])
-    assert (outcome(log), auditor.detect(log).dialogues.height) == (EXPECTED, 1)
+    audit = auditor.detect(write_lines(tmp_path / "log.jsonl", *ENVELOPES[name]))
+    assert (outcome_of(audit), audit.dialogues.height) == (EXPECTED, 1)
 
 
 def test_a_message_said_twice_under_the_conversations_id_counts_twice(tmp_path):
@@ -167,8 +183,9 @@ def test_requests_in_any_order_and_over_any_imports_give_each_dialogue_once(seed
     for file in [*files, *files]:
         imported = auditor.import_logs(file, out=tmp_path / "store")
     assert (imported.dialogues, imported.turns, imported.total_dialogues) == (0, 0, 6)
-    for logs in (files, tmp_path / "store"):
-        assert sorted(auditor.detect(logs).dialogues["dialogue_id", "turns"].rows()) == sorted(lengths.items())
+    for dialogues, turns, _ in (read_logs(*files), read_logs(tmp_path / "store")):
+        counted = dialogues.join(turns.filter(part=0).group_by("dialogue").len(), on="dialogue")
+        assert sorted(counted["dialogue_id", "len"].rows()) == sorted(lengths.items())
 
 
 def test_namesakes_that_differ_or_have_an_outcome_stay_and_the_rest_are_reported(cli, tmp_path):
@@ -184,12 +201,17 @@ def test_namesakes_that_differ_or_have_an_outcome_stay_and_the_rest_are_reported
     assert "1 were earlier requests" in cli("detect", log).out
 
 
-@pytest.mark.parametrize("name", ["lc_dumpd", "lc_to_dict", "pydantic_ai", "vercel_ui", "mcp_blocks", "mcp_oneblock"])
-def test_real_runs_rewritten_by_each_framework_give_the_findings_of_the_originals(name, samples):
-    found, original = (samples / "sdk" / f"{own}.jsonl.gz" for own in (name, "openai"))
-    query = (
+@cache
+def calls_and_outcome(log):
+    audit = auditor.detect(log)
+    calls = audit.query(
         "SELECT turn, domain, state, error, logged_matches FROM messages WHERE speaker = 'tool' ORDER BY number, turn"
     )
-    calls = auditor.sql(original, query).rows()
-    assert (len(calls), bool(outcome(original)[1])) == (30, True)
-    assert (auditor.sql(found, query).rows(), outcome(found)) == (calls, outcome(original))
+    return calls.rows(), *outcome_of(audit)
+
+
+@pytest.mark.parametrize("name", ["lc_dumpd", "lc_to_dict", "pydantic_ai", "vercel_ui", "mcp_blocks", "mcp_oneblock"])
+def test_real_runs_rewritten_by_each_framework_give_the_findings_of_the_originals(name, samples):
+    found, original = (calls_and_outcome(samples / "sdk" / f"{own}.jsonl.gz") for own in (name, "openai"))
+    assert (len(original[0]), bool(original[2])) == (30, True)
+    assert found == original

@@ -102,6 +102,16 @@ def test_the_map_that_an_error_suggests_reads_the_file(cli, tmp_path):
     assert read_logs(log, map="map.toml")[1]["speaker", "text"].rows() == [("user", "Hello"), ("system", "Hi")] * 2
 
 
+def test_a_table_of_unknown_columns_is_sent_to_a_map_and_its_cells_can_deny_an_error(cli, tmp_path):
+    cells = ["no", "NULL", "None", "False", "timeout"]
+    (tmp_path / "log.csv").write_text("k,fn,got,bad\n" + "".join(f"7,search,[],{cell}\n" for cell in cells))
+    assert "--map" in refusal(cli("detect", "log.csv"))
+    (tmp_path / "map.toml").write_text('speaker = "who"')
+    assert "the map finds no turns" in refusal(cli("detect", "log.csv", "--map", "map.toml"))
+    (tmp_path / "map.toml").write_text('id = "k"\nspeaker = "\'bot\'"\ntool = "fn"\nresult = "got"\nerror = "bad"')
+    assert read_logs(tmp_path / "log.csv", map="map.toml")[1]["error"].drop_nulls().to_list() == [False] * 4 + [True]
+
+
 def test_star_and_abcd(samples):
     dialogues, turns, _ = read_logs(samples / "star/dialogues.zip", map=MAPS / "star.toml")
     calls = turns.filter(speaker="tool")

@@ -35,9 +35,10 @@ RECIPES = [recipe for page in PAGES for recipe in re.findall(r"```sh\n(.*?)```",
 def test_each_recipe_finds_its_dead_end(cli, tmp_path, recipe):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     for command in map(shlex.split, recipe.splitlines()):
-        assert cli(*command[1:], *["--json"] * (command[1] == "detect")).status == 0
+        result = cli(*command[1:], *["--json"] * (command[1] == "detect"))
+        assert result.status == 0
         if command[1] == "detect":
-            assert cli(*command[1:], "--json").json["dead_ends"] == 1
+            assert result.json["dead_ends"] == 1
 
 
 @pytest.mark.parametrize("format", FORMATS)

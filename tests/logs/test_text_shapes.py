@@ -139,3 +139,24 @@ def test_a_list_of_questions_and_answers_is_no_log(tmp_path):
     (tmp_path / "faq.csv").write_text("question,answer\nDo you ship abroad?,No we do not\nCan I pay later?,Yes you can")
     with pytest.raises(InputError, match="not a log"):
         read_logs(tmp_path / "faq.csv")
+
+
+@pytest.mark.parametrize("key", ["conversation_id", "ConversationID", "conv_id", "ticket_id", "dialog", "owner"])
+def test_loose_messages_go_by_their_dialogue_or_are_said_to_be_one(tmp_path, key):
+    said = ({key: name, "role": role, "content": "Hello"} for role in ("user", "assistant") for name in "ab")
+    dialogues, _, notes = read_logs(write_lines(tmp_path / "log.jsonl", *said))
+    is_known = key != "owner"
+    assert dialogues["dialogue_id"].to_list() == (["a", "b"] if is_known else [None])
+    assert any("for one dialogue" in line for line in notes.lines()) != is_known
+
+
+def test_every_format_reads_an_outcome_in_words(tmp_path):
+    said, outcomes = [("user", "Hello"), ("assistant", "Hi")], ["Resolved", "failed"]
+    shapes = [
+        {"messages": [{"role": role, "content": text} for role, text in said]},
+        {"conversations": [{"from": role, "value": text} for role, text in said]},
+    ]
+    for number, shape in enumerate(shapes):
+        write_lines(tmp_path / f"{number}.jsonl", *(shape | {"success": own} for own in outcomes))
+    (tmp_path / "2.csv").write_text("dialogue_id,speaker,success\n" + "".join(f"{o},user,{o}\n" for o in outcomes))
+    assert read_logs(tmp_path)[0]["success"].to_list() == [True, False] * 3

@@ -9,6 +9,7 @@ from auditor.logs.messages.model import Listener, MessageLog
 from auditor.logs.messages.parts import (
     has_failed,
     is_result,
+    lone_text,
     read_call,
     read_call_part,
     read_result_part,
@@ -21,6 +22,7 @@ from auditor.logs.usage import USAGE_SIGNS, usage_in
 Message = dict[str, Any]
 _SPEAKERS = {"user": "user", "assistant": "system", "tool": "tool", "system": "system", "developer": "system"}
 _PROMPTS = ("system", "developer")
+_CONTENTS = frozenset(["content", "parts", "tool_calls", "toolCalls"])
 _STEP_MARK = {"type": "step-start"}
 _LANGCHAINS = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 
@@ -52,7 +54,7 @@ def with_role(item: Any) -> Message | None:
 
 def is_message(item: Any) -> bool:
     message = with_role(item)
-    return message is not None and ("content" in message or "tool_calls" in message or "parts" in message)
+    return message is not None and not _CONTENTS.isdisjoint(message)
 
 
 def rows_of(items: list[Any]) -> list[Row]:
@@ -115,11 +117,16 @@ def _read_message(log: Listener, message: Message) -> None:
     content: Any = get("parts") or get("content")
     speaker = _SPEAKERS.get(str(role)) or speaker_of(role, log.turn, "role")
     calls = get("tool_calls") or ([message["function_call"]] if get("function_call") else ())
+    if not calls and type(get("toolCalls")) is list:
+        calls = message["toolCalls"]
     if not calls and "additional_kwargs" in message:
         calls = (message["additional_kwargs"] or {}).get("tool_calls") or ()
+    if type(content) is list and speaker != "tool":
+        content = lone_text(content) or content
     has_parts = type(content) is list
     if speaker == "tool" and not (has_parts and any(map(is_result, content))):
-        log.result(get("tool_call_id") or get("id"), get("name") or get("tool_name"), content, has_failed(message))
+        tool = get("name") or get("tool_name") or get("toolName")
+        log.result(get("tool_call_id") or get("toolCallId") or get("id"), tool, content, has_failed(message))
     elif role in _PROMPTS:
         log.prompt(words_of(content) if has_parts else content)
     elif not has_parts:

@@ -19,7 +19,19 @@ def has_failed(result: dict[Any, Any]) -> bool:
 
 
 def _first(part: dict[str, Any], *keys: str) -> Any:
-    return next((part[key] for key in keys if part.get(key) is not None), None)
+    for key in keys:
+        if (value := part.get(key)) is not None:
+            return value
+    return None
+
+
+def lone_text(parts: list[Any]) -> str | None:
+    """Of a content that is one part of text and nothing else, as most are. It needs no closer look."""
+    part = parts[0] if len(parts) == 1 else None
+    if type(part) is dict and len(part) == 2 and part.get("type") == "text":
+        text = part.get("text") or part.get("content")
+        return text if type(text) is str else None
+    return None
 
 
 def words_of(parts: list[Any]) -> str | None:
@@ -43,18 +55,19 @@ def is_result(part: Any) -> bool:
         return False
     kind = part.get("type") or part.get("part_kind")
     # Pydantic AI asks for a retry when a call fails, but also when it dislikes a reply.
-    is_retry = kind == "retry-prompt" and bool(part.get("tool_name"))
-    return kind in _RESULT_KINDS or is_retry or any(part[key] is not None for key in _RESULT_PARTS & part.keys())
+    if kind in _RESULT_KINDS or (kind == "retry-prompt" and part.get("tool_name")):
+        return True
+    return not _RESULT_PARTS.isdisjoint(part) and _first(part, *_RESULT_PARTS) is not None
 
 
 def read_call(log: Listener, call: dict[str, Any]) -> None:
     """As OpenAI, Anthropic and LangChain write one. It may hold its own result."""
     get = call.get
     server = get("server_name") or get("server_label")
-    tool = f"{server}.{call['name']}" if server and get("name") else get("name")
+    tool = f"{server}.{call['name']}" if server and get("name") else get("name") or get("toolName")
     arguments, result = _first(call, *_ARGUMENT_KEYS), _first(call, *_RESULT_KEYS, "error")
     if result is None:
-        log.call(get("call_id") or get("id"), tool, arguments)
+        log.call(get("call_id") or get("toolCallId") or get("id"), tool, arguments)
     else:
         log.finished_call(tool, arguments, result, has_failed(call))
 

@@ -5,18 +5,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from auditor.core.documents import BadRecord
-from auditor.logs.builder import SPEAKER_NAMES, TRUTHS, Conversation, Row, scalars
+from auditor.logs.builder import ID_KEYS, SPEAKER_NAMES, Conversation, Row, outcome_of, scalars
 from auditor.logs.reader_interface import Reader
 from auditor.logs.text.speakers import PROMPT, role_of, roles_of
 from auditor.logs.tools.names import stems, terms
 from auditor.logs.usage import time_in, usage_in
 
 _KEYS = ("messages", "conversations", "conversation", "turns", "dialogue", "dialog", "transcript", "chat", "utterances")
-_ID_KEYS = tuple(
-    f"{thing}{ending}"
-    for thing in ("dialogue", "dialog", "conversation", "convo", "conv", "session", "thread", "chat", "ticket")
-    for ending in ("_id", "Id", "")
-)
 _SIDES = {"user", "system"}
 _SPEAKER_WORDS = terms("speaker role from sender author who participant direction party actor side by type")
 _TEXT_WORDS = terms("text content message value utterance body msg said")
@@ -88,7 +83,7 @@ def recognises(record: Any) -> bool:
 def _is_loose(record: Any) -> bool:
     if not isinstance(record, dict) or any(isinstance(value, list) and value for value in record.values()):
         return False
-    return any(role_of(said.speaker) in _SIDES for said in _said(record)) and not record.keys().isdisjoint(_ID_KEYS)
+    return any(role_of(said.speaker) in _SIDES for said in _said(record)) and not record.keys().isdisjoint(ID_KEYS)
 
 
 def dialogues(record: Any) -> Iterator[Conversation]:
@@ -108,9 +103,9 @@ def dialogues(record: Any) -> Iterator[Conversation]:
             rows.append(Row(len(rows), "system" if is_prompt else role, act=PROMPT if is_prompt else None, text=text))
         if isinstance(item, dict):
             rows[-1].note(usage_in(item))
-    key = next((key for key in (*_ID_KEYS, "id") if isinstance(about.get(key), str | int)), "")
-    success = TRUTHS.get(str(about.get("success")).lower())
+    key = next((key for key in (*ID_KEYS, "id") if isinstance(about.get(key), str | int)), "")
+    success = outcome_of(about.get("success"))
     yield Conversation(about.get(key), rows, success, None, scalars(about, (key, "success")), time_in(about))
 
 
-READER = Reader("chat", recognises, dialogues, _KEYS, vagueness=2, is_loose=_is_loose, id_keys=_ID_KEYS)
+READER = Reader("chat", recognises, dialogues, _KEYS, vagueness=2, is_loose=_is_loose, id_keys=ID_KEYS)

@@ -11,7 +11,7 @@ from auditor.core.frames import grouped, numbered, read_parquet, reading_parquet
 from auditor.core.sheets import OVERFLOW, SAMPLE_ROWS, Sheet, layout_of, read_sheet
 from auditor.domain import text
 from auditor.domain.tables import as_text
-from auditor.logs.builder import MOST_MATCHES, SPEAKER_NAMES, TRUTHS, with_parts
+from auditor.logs.builder import MOST_MATCHES, OUTCOMES, SPEAKER_NAMES, with_parts
 from auditor.logs.digests import MARKS, MarkedBatch, digest_of, is_time, time_mark
 from auditor.logs.notes import Intake
 from auditor.logs.reader_interface import NotALog, Reader
@@ -31,7 +31,10 @@ _USUAL_NAMES = {
 }
 _NOT_SLOTS = frozenset(map(text.key, ["created_at", "column 1", "Unnamed: 0", "index"]))
 _LONGEST_LONE_DIALOGUE, _FILE = 200, "name of the file"
-_NO_COLUMNS = "not a log: it lacks the columns dialogue_id, turn and speaker (see --rename)"
+_NO_COLUMNS = (
+    "not a log: it lacks the columns dialogue_id, turn and speaker; "
+    "say which they are with --rename COLUMN=NAME, or describe its layout with --map FILE.toml"
+)
 _STARTS_DIALOGUE = pl.col("position").diff().ne_missing(0)
 
 
@@ -58,8 +61,8 @@ def batches(source: Source, intake: Intake) -> Iterator[MarkedBatch]:
     if speakers and "dialogue_id" not in own and sheet.cells.height <= _LONGEST_LONE_DIALOGUE:
         sheet = sheet._replace(cells=sheet.cells.with_columns(pl.lit(source.member or source.path.name).alias(_FILE)))
         own, guessed = {**own, "dialogue_id": _FILE}, [*guessed, "each file as one dialogue"]
-    if guessed and (note := f"Took {', '.join(guessed)}.") not in intake.notes.text:
-        intake.notes.text.append(note)
+    if guessed:
+        intake.remark(f"Took {', '.join(guessed)}.")
     intake.columns.update(own.values())
     intake.notes.left_out += [f"{source}: {row}" for row in sheet.left_out]
     return _shards(sheet, own, speakers, str(source), intake)
@@ -74,7 +77,7 @@ def _sheet(source: Source, intake: Intake) -> Sheet:
         sheet = read_sheet(source, layout)
     except InputError as error:
         if may_be_anything:
-            raise NotALog(source, _NO_COLUMNS) if source.named_kind else NotALog(source) from error
+            raise _no_log(source, intake) if source.named_kind else NotALog(source) from error
         raise
     _require_log(sheet.cells, source, intake)
     return sheet
@@ -83,7 +86,11 @@ def _sheet(source: Source, intake: Intake) -> Sheet:
 def _require_log(cells: pl.DataFrame, source: Source, intake: Intake) -> None:
     own = _own_columns(cells.columns, intake.options.rename)
     if not (_resembles_log(own) or guess_columns(cells, own) or _exchange(cells, intake)):
-        raise NotALog(source, _NO_COLUMNS) if source.kind() or intake.options.format else NotALog(source)
+        raise _no_log(source, intake) if source.kind() or intake.options.format else NotALog(source)
+
+
+def _no_log(source: Source, intake: Intake) -> NotALog:
+    return NotALog(source, "the map finds no turns in its first row" if intake.options.map else _NO_COLUMNS)
 
 
 def _exchange(cells: pl.DataFrame, intake: Intake) -> tuple[str, str] | None:
@@ -186,7 +193,7 @@ def _typed(cells: pl.DataFrame, has_turns: bool) -> pl.DataFrame:
         "speaker": (word("speaker", SPEAKER_NAMES, pl.String), "user or system"),
         "matches": (pl.when(count.is_between(0, MOST_MATCHES), count % 1 == 0).then(count), "a whole number from 0"),
         "reward": (number("reward"), "a number"),
-        "success": (word("success", TRUTHS, pl.Boolean), "true, false or empty"),
+        "success": (word("success", OUTCOMES, pl.Boolean), "true, false or empty"),
     }
     cells = cells.with_columns(
         *(value.alias(name) for name, (value, _) in typed.items()), pl.col(*typed).name.prefix("written ")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditor.core.documents import BadRecord
-from auditor.logs.builder import TRUTHS, Conversation, Row, scalars
+from auditor.logs.builder import ID_KEYS, Conversation, Row, outcome_of, scalars
 from auditor.logs.messages.dialects import is_message, rows_of
 from auditor.logs.messages.envelopes import MESSAGE_KEYS, PROMPT_KEYS, REQUEST_KEYS, opened, prompt_in, response_in
 from auditor.logs.reader_interface import Reader
@@ -49,7 +49,7 @@ def dialogues(record: Any) -> Iterator[Conversation]:
 
 def _success(about: dict[str, Any]) -> bool | None:
     if about.get("success") is not None:
-        return TRUTHS.get(str(about["success"]).lower())
+        return outcome_of(about["success"])
     # The tau benchmarks reward a solved task with 1. Anyone else's reward could be on any scale.
     scored = about["reward_info"] if isinstance(about.get("reward_info"), dict) else about
     reward = scored.get("reward") if "task_id" in about else None
@@ -64,5 +64,5 @@ READER = Reader(
     vagueness=1,
     repeats_history=True,
     is_loose=_is_loose,
-    id_keys=_ID_KEYS,
+    id_keys=(*_ID_KEYS, *ID_KEYS),
 )

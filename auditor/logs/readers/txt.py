@@ -128,8 +128,7 @@ def records(source: Source, intake: Intake) -> Iterator[Record]:
     gap = _parting_gap(spoken, roles)
     if gap is not None and any(map(_gap, spoken[1:])):
         lines = "an empty line" if gap == 1 else f"{gap} empty lines"
-        if (note := f"In text files, took {lines} or more to start a new dialogue.") not in intake.notes.text:
-            intake.notes.text.append(note)
+        intake.remark(f"In text files, took {lines} or more to start a new dialogue.")
     return _dialogues(source, roles, gap)
 
 
