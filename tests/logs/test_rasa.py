@@ -5,7 +5,7 @@ from making import domain_of, read_logs, write_lines
 
 import auditor
 from auditor.logs.readers import rasa
-from auditor.logs.readers._rasa_slots import History
+from auditor.logs.readers._rasa_slots import SlotHistory
 
 USER, BOT, REWIND, UNDO, RESET, RESTART, STARTED = (
     {"event": kind} for kind in ("user", "bot", "rewind", "undo", "reset_slots", "restart", "session_started")
@@ -78,7 +78,7 @@ def random_events(random):
 def test_slots_are_those_of_a_replay(seed):
     random = Random(seed)
     for _ in range(25):
-        events, history = random_events(random), History()
+        events, history = random_events(random), SlotHistory()
         for done, event in enumerate(events, 1):
             history.apply(event["event"], event.get("name"))
             if "value" in event:

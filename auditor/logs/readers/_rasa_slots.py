@@ -14,7 +14,7 @@ class _Event(NamedTuple):
     before: Slots
 
 
-class History:
+class SlotHistory:
     """The events that still apply."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from auditor.logs.json_files import joined, json_object
 from auditor.logs.messages.dialects import is_message
 from auditor.logs.notes import Intake
 from auditor.logs.reader_interface import NotALog, Reader, Record
-from auditor.logs.readers._rasa_slots import History, Slots
+from auditor.logs.readers._rasa_slots import SlotHistory, Slots
 from auditor.logs.tools.arguments import as_object
 from auditor.logs.tools.calls import call_row
 from auditor.logs.usage import time_in
@@ -75,7 +75,7 @@ class _Session:
 
     def __init__(self, is_pro: bool) -> None:
         self.rows: list[Row] = []
-        self._history = History()
+        self._history = SlotHistory()
         self._message: Row | None = None
         self._owns_language = is_pro
         # What the session began with is nobody's wish until the session sets a slot of its own.

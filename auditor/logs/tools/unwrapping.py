@@ -5,7 +5,6 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -94,7 +93,7 @@ def _is_block(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     if (kind := value.get("type")) is None:
-        return value.keys() == {"json"}
+        return len(value) == 1 and "json" in value
     if kind in _MEDIA_BLOCKS:
         return "mimeType" in value or "source" in value
     return kind in (*_TEXT_BLOCKS, "resource") and value.keys() <= _BLOCK_KEYS and _payload(value) is not None
@@ -109,12 +108,14 @@ def _payload(block: dict[str, Any]) -> Any:
 def decoded(text: str) -> Any:
     """JSON, a value as Python prints it, or several in a row as a list; else the text itself."""
     bare = text.strip()
-    if fenced := _FENCED.fullmatch(bare):
+    if bare[:1] == "`" and (fenced := _FENCED.fullmatch(bare)):
         bare = fenced[1].strip()
     if _STRUCTURE.match(bare):
         for read in (msgspec.json.decode, _in_a_row, _literal):
-            with suppress(ValueError, msgspec.DecodeError, SyntaxError, RecursionError, MemoryError):
+            try:
                 return read(bare)
+            except (ValueError, msgspec.DecodeError, SyntaxError, RecursionError, MemoryError):
+                continue
     return text
 
 

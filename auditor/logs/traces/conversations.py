@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from auditor.logs.builder import OUTCOMES, Conversation
+from auditor.logs.builder import Conversation, outcome_of
 from auditor.logs.traces.contents import Recorded
 from auditor.logs.traces.conventions import description_of, metadata_of
-from auditor.logs.traces.entries import ASSISTANT, CALL, USER, Entry, Heard, rows_of_entries
+from auditor.logs.traces.entries import ASSISTANT, CALL, USER, Entry, EntryLog, rows_of_entries
 from auditor.logs.traces.history import History
 from auditor.logs.traces.model_calls import ModelCall, calls_of, choose_spoken, listen, model_call
 from auditor.logs.traces.recordings import tools_given
 from auditor.logs.traces.span import Span
 from auditor.logs.traces.tool_runs import runs_of, with_runs
-from auditor.logs.traces.tree import Trace
+from auditor.logs.traces.tree import SpanTree
 from auditor.logs.usage import Usage, if_date
 
-Part = tuple[Trace, list[Span]]
+Part = tuple[SpanTree, list[Span]]
 """A trace, and those of its spans that belong to one conversation."""
 Mark = tuple[object, object]
 """All that the user has said, and the key of the last entry."""
@@ -46,7 +46,7 @@ class Assembled:
         about: dict[str, Any] = description_of(speaker) | description_of(first) | metadata_of(first)
         outcome = metadata_of(self.roots[-1]).get("success", about.pop("success", None))
         name = self.name or (None if first.trace.startswith(NO_TRACE) else first.trace)
-        rows, success = rows_of_entries(self.entries), OUTCOMES.get(str(outcome).lower())
+        rows, success = rows_of_entries(self.entries), outcome_of(outcome)
         found = Conversation(name, rows, success, None, about, if_date(first.start), first.source, first.position)
         found.tools = next(filter(None, map(tools_given, self.speakers)), None)
         return found
@@ -69,7 +69,7 @@ def conversations_in(spans: list[Span], named_tools: Collection[str]) -> Iterato
     for span in spans:
         by_trace[span.trace].append(span)
     parts: dict[str | None, list[Part]] = defaultdict(list)
-    for trace in map(Trace, by_trace.values()):
+    for trace in map(SpanTree, by_trace.values()):
         for name, own in trace.by_conversation().items():
             parts[name].append((trace, own))
     for name, own_parts in parts.items():
@@ -112,11 +112,11 @@ def _call_order(call: ModelCall) -> tuple[int, int]:
     return call.span.start or 0, len(call.given.messages)
 
 
-def _outermost(trace: Trace, spans: list[Span]) -> list[Span]:
+def _outermost(trace: SpanTree, spans: list[Span]) -> list[Span]:
     return sorted(spans, key=lambda span: len(list(trace.ancestors(span))))
 
 
-def _whole(trace: Trace, outermost: list[Span], spans: list[Span]) -> ModelCall | None:
+def _whole(trace: SpanTree, outermost: list[Span], spans: list[Span]) -> ModelCall | None:
     """What went into the trace and came out, by the outermost span that says so and is around all its calls."""
     inner = next((span for span in spans if trace.kinds[span.id] != "other"), None)
     around = {span.id for span in trace.ancestors(inner)} if inner else {span.id for span in outermost[:3]}
@@ -137,6 +137,6 @@ def _completed(calls: list[ModelCall], whole: ModelCall | None) -> list[ModelCal
         calls = [ModelCall(whole.span, Usage(), whole.given, nothing, input=whole.input, is_spoken=True), *calls]
     last = whole.output.entries[-1:]
     if last and last[0].kind == ASSISTANT and not spoken[-1].output.entries:
-        words = Heard([{"role": "assistant", "content": last[0].text}])
+        words = EntryLog([{"role": "assistant", "content": last[0].text}])
         calls = [*calls, ModelCall(whole.span, whole.usage, nothing, nothing, output=words, is_spoken=True)]
     return calls

@@ -49,7 +49,7 @@ def call_entry(call_id: object, tool: str, arguments: object) -> Entry:
     return Entry(CALL, key, call_id=str(call_id or ""), tool=tool, arguments=as_object(arguments))
 
 
-class Heard:
+class EntryLog:
     """The entries of some messages. It is a `Listener` to the dialects."""
 
     def __init__(self, items: Iterable[Any]) -> None:

@@ -2,25 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from auditor.core.documents import BadRecord
 from auditor.logs.messages.parts import words_of
 from auditor.logs.traces.contents import Recorded, messages_in
 from auditor.logs.traces.conventions import usage_of
-from auditor.logs.traces.entries import ASSISTANT, CALL, Heard
+from auditor.logs.traces.entries import ASSISTANT, CALL, EntryLog
 from auditor.logs.traces.recordings import recordings
 from auditor.logs.traces.span import Span, parsed_text
 from auditor.logs.traces.tool_runs import is_named_alike
-from auditor.logs.traces.tree import Trace
+from auditor.logs.traces.tree import SpanTree
 from auditor.logs.usage import Usage
 
 _MOST_THREADS = 8
 """So many agents may take turns in a conversation, and each still have its history read only once."""
 _PROMPT_OPENING = 40
 """The rest of an agent's prompt may change with the date or the state."""
-_SILENCE = Heard(())
+_SILENCE = EntryLog(())
 
 
 @dataclass(eq=False, slots=True)
@@ -33,11 +33,9 @@ class ModelCall:
     """It serves a tool, as an agent within an agent does."""
     earlier: "ModelCall | None" = None
     """One whose whole input this one's begins with."""
-    input: Heard = _SILENCE
+    input: EntryLog = _SILENCE
     """Only what follows that."""
-    output: Heard = _SILENCE
-    thread: "list[ModelCall]" = field(default_factory=list)
-    """The calls that extend one another's input, this one among them."""
+    output: EntryLog = _SILENCE
     is_spoken: bool = False
 
     @property
@@ -57,7 +55,7 @@ def model_call(span: Span) -> ModelCall:
     return ModelCall(span, usage_of(span), given, messages_in(recordings(span, "output"), "assistant"))
 
 
-def calls_of(trace: Trace, spans: list[Span]) -> list[ModelCall]:
+def calls_of(trace: SpanTree, spans: list[Span]) -> list[ModelCall]:
     """A framework and the client within it may each record a call. The innermost counts, with the best record."""
     calls = {span.id: model_call(span) for span in spans if trace.kinds[span.id] == "model"}
     around: dict[ModelCall, list[ModelCall]] = {call: [] for call in calls.values()}
@@ -98,14 +96,12 @@ def listen(calls: list[ModelCall]) -> list[ModelCall]:
         extended = (own for own in latest if _extends(items, own.given.messages, own.span.trace == call.span.trace))
         call.earlier = max(extended, key=lambda own: len(own.given.messages), default=None)
         try:
-            call.input = Heard(items[len(call.earlier.given.messages) :] if call.earlier else items)
-            call.output = Heard(call.said.messages)
+            call.input = EntryLog(items[len(call.earlier.given.messages) :] if call.earlier else items)
+            call.output = EntryLog(call.said.messages)
         except (BadRecord, LookupError, TypeError, AttributeError):
             call.earlier, call.input, call.output, items = None, _SILENCE, _SILENCE, []
         if kept and _is_double(call, kept[-1]):
             continue
-        call.thread = call.earlier.thread if call.earlier else []
-        call.thread.append(call)
         if call.earlier or call.input.entries:
             latest = [call, *(own for own in latest if own is not call.earlier)][:_MOST_THREADS]
         kept.append(call)
@@ -125,9 +121,19 @@ def _is_double(call: ModelCall, before: ModelCall) -> bool:
     return said[0] == said[1] and len(call.given.messages) <= len(before.given.messages) + 1
 
 
+def _threads(calls: list[ModelCall]) -> dict[ModelCall, list[ModelCall]]:
+    """For each, the calls that extend one another's input, itself among them."""
+    threads: dict[ModelCall, list[ModelCall]] = {}
+    for call in calls:
+        threads[call] = threads[call.earlier] if call.earlier else []
+        threads[call].append(call)
+    return threads
+
+
 def choose_spoken(calls: list[ModelCall], tools_run: Collection[str], answers: Collection[tuple[str, ...]]) -> None:
     """Tell the conversation from routers, guards and judges. `answers` are the keys of what whole traces returned."""
     repeated = {entry.key for call in calls for entry in call.input.entries if entry.kind in (ASSISTANT, CALL)}
+    threads = _threads(calls)
 
     def takes_part(call: ModelCall) -> bool:
         said = call.output.entries
@@ -139,11 +145,11 @@ def choose_spoken(calls: list[ModelCall], tools_run: Collection[str], answers: C
         )
 
     def speak(call: ModelCall) -> None:
-        for own in call.thread if not call.is_spoken else ():
+        for own in threads[call] if not call.is_spoken else ():
             own.is_spoken = not own.is_in_tool
 
     def weight(call: ModelCall) -> tuple[int, int]:
-        return len(call.given.messages), len(call.thread[0].input.prompt_text)
+        return len(call.given.messages), len(threads[call][0].input.prompt_text)
 
     by_trace: dict[str, list[ModelCall]] = defaultdict(list)
     for call in (call for call in calls if not call.is_in_tool and not call.is_blank):
@@ -153,7 +159,7 @@ def choose_spoken(calls: list[ModelCall], tools_run: Collection[str], answers: C
     for own in by_trace.values():
         if not any(call.is_spoken and call.given.messages for call in own):
             speak(max(reversed(own), key=weight))
-    prompts = {call.thread[0].input.prompt_text[:_PROMPT_OPENING] for call in calls if call.is_spoken} - {""}
+    prompts = {threads[call][0].input.prompt_text[:_PROMPT_OPENING] for call in calls if call.is_spoken} - {""}
     for call in (call for own in by_trace.values() for call in own):
         if call.input.prompt_text[:_PROMPT_OPENING] in prompts:
             speak(call)

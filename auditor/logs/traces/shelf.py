@@ -129,6 +129,7 @@ def _groups(places: Places, folder: Path) -> Iterator[tuple[int, list[Span]]]:
             yield group, spans
 
 
+@without_collection()
 def _links(places: Places, folder: Path, tools: frozenset[str]) -> list[Link]:
     def digests(mark: Mark) -> tuple[int, int]:
         return digest_of(b"", mark[0]), digest_of(b"", mark[1])
@@ -144,6 +145,7 @@ def _links(places: Places, folder: Path, tools: frozenset[str]) -> list[Link]:
     return links
 
 
+@without_collection()
 def _assemble(with_digests: bool, places: Places, folder: Path, tools: frozenset[str]) -> tuple[MarkedBatch, SpanNotes]:
     dialogues, problems, notes = [], [], SpanNotes()
     for _, spans in _groups(places, folder):

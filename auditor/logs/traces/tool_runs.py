@@ -10,7 +10,7 @@ from auditor.logs.traces.conventions import call_id_of, names_tool, tool_of
 from auditor.logs.traces.entries import ASSISTANT, CALL, Entry, call_entry
 from auditor.logs.traces.recordings import arguments_given, result_given
 from auditor.logs.traces.span import Span
-from auditor.logs.traces.tree import Trace
+from auditor.logs.traces.tree import SpanTree
 from auditor.logs.usage import Usage
 
 
@@ -22,7 +22,7 @@ def is_named_alike(tool: str, other: str) -> bool:
     return has_prefix or text.key(tool) == text.key(other)
 
 
-def runs_of(trace: Trace, spans: list[Span], tools: Collection[str]) -> list[Entry]:
+def runs_of(trace: SpanTree, spans: list[Span], tools: Collection[str]) -> list[Entry]:
     """A span of no particular kind is a run if it has the name of one of `tools`. Its entry's time is its start."""
     names = {span.id: tool_of(span) for span in spans if _is_run(span, trace.kinds[span.id], tools)}
     runs: list[Entry] = []

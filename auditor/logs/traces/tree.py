@@ -14,7 +14,7 @@ def start_order(span: Span) -> tuple[int, int]:
     return span.start or 0, span.end or 0
 
 
-class Trace:
+class SpanTree:
     def __init__(self, spans: list[Span]) -> None:
         """A span that was exported twice counts in its last, finished form. Log records become its events."""
         self._by_id = {span.id: span for span in sorted(spans, key=lambda span: span.end or 0) if not span.is_event}
