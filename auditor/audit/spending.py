@@ -15,13 +15,15 @@ def by_turn(turns: pl.DataFrame, dialogues: Int32s) -> pl.DataFrame | None:
     """A turn's seconds are those since the latest earlier time in its dialogue. None if the log has no such figures."""
     if not any(turns[name].count() for name in SPENDING):
         return None
-    latest = pl.col("time").forward_fill().cum_max()
-    pause = (latest - latest.shift().fill_null(latest)).over("dialogue").dt.total_microseconds() / 1e6
+    latest, dialogue = pl.col("time"), pl.col("dialogue")
+    before = pl.when(dialogue == dialogue.shift()).then(latest.shift()).fill_null(latest)
+    pause = (latest - before).dt.total_microseconds() / 1e6
     return (
         turns.select("turn", *SPENDING)
         .with_columns(dialogue=dialogues)
         .group_by("dialogue", "turn", maintain_order=True)
         .agg(pl.col("time").max(), *map(_total, ["tokens", "cost"]))
+        .with_columns(pl.col("time").forward_fill().cum_max().over("dialogue"))
         .with_columns(seconds=pause * (pause <= _LONGEST_PAUSE))
         .drop("time")
     )

@@ -3,9 +3,17 @@
 -- Tightening a bound is no such change, since it only narrows.
 -- Only with calls. Reads searches, links and constraints.
 CREATE TEMP TABLE sweeps AS
-WITH settings AS NOT MATERIALIZED (
+WITH mixed AS (
+    FROM searches SEMI JOIN (
+        SELECT dialogue, exchange FROM searches GROUP BY ALL HAVING bool_or(is_empty) AND bool_or(is_hit)
+    ) USING (dialogue, exchange)
+),
+alike AS (
+    FROM mixed QUALIFY count(*) OVER (PARTITION BY dialogue, exchange, slots) > 1
+),
+settings AS NOT MATERIALIZED (
     -- A looser bound is a larger number.
-    SELECT * FROM searches JOIN links USING (row) JOIN constraints USING (row) WHERE size > 1
+    SELECT * FROM alike JOIN links USING (row) JOIN constraints USING (row) WHERE size > 1
 ),
 tried AS (
     SELECT dialogue, exchange, slots, link, slot,
@@ -17,8 +25,8 @@ swept AS (
     WHERE is_empty AND coalesce(bound > tightest, value != first_value OR value != last_value)
     UNION ALL
     SELECT row, found.turn
-    FROM searches JOIN (
-        SELECT dialogue, exchange, wishes, tool AS other_tool, max(turn) AS turn FROM searches WHERE is_hit GROUP BY ALL
+    FROM mixed JOIN (
+        SELECT dialogue, exchange, wishes, tool AS other_tool, max(turn) AS turn FROM mixed WHERE is_hit GROUP BY ALL
     ) AS found USING (dialogue, exchange, wishes)
     WHERE is_empty AND tool != other_tool
 )

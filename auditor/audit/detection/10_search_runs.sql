@@ -10,11 +10,11 @@ WHERE statuses.dialogue = runs.dialogue AND row BETWEEN first_row AND coalesce(r
 INSERT INTO runs BY NAME
 WITH hits AS (
     SELECT DISTINCT dialogue AS hit_dialogue, domain AS hit_domain, batch AS hit_batch, first_turn AS next_hit
-    FROM searches WHERE is_hit
+    FROM searches SEMI JOIN statuses USING (dialogue, domain) WHERE is_hit
 )
 SELECT dialogue, domain, status, min(row) AS first_row,
     -- Among parallel calls, the plainest explains the finding.
-    arg_min(row, (batch, size, wishes, arguments)) AS explained_row,
+    arg_min(row, (batch, size, wishes, arguments, row)) AS explained_row,
     max(recovery_turn) AS recovery_turn,
     min(last_turn) + 1 AS stuck_from,
     least(max(stuck_until), next_hit, turns) AS stuck_until

@@ -8,6 +8,6 @@ INSERT INTO doubts
 WITH compared AS (
     SELECT *, max(batch) FILTER (WHERE is_hit OR is_empty) OVER (PARTITION BY dialogue, tool) AS last_counted,
         bool_or(is_hit) OVER (PARTITION BY dialogue, tool, wishes) AS had_rows
-    FROM searches
+    FROM searches WHERE dialogue IN (SELECT dialogue FROM searches WHERE NOT (is_hit OR is_empty))
 )
 SELECT DISTINCT dialogue FROM compared WHERE NOT had_rows AND batch > coalesce(last_counted, -1);

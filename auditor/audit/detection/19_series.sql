@@ -3,12 +3,15 @@
 -- A search can be in several, as when each time of day is tried on each date.
 -- Only with calls. Reads searches and constraints.
 CREATE TEMP TABLE series AS
-WITH settings AS (
+WITH busy AS (
+    SELECT dialogue, exchange, tool FROM searches WHERE is_hit OR is_empty
+    GROUP BY ALL HAVING count(*) >= 3 AND bool_or(is_empty)
+),
+settings AS (
     SELECT row, name, value, is_empty, bound, is_wording,
         xor(bit_xor(hash(slot, value)) OVER (PARTITION BY row), hash(slot, value)) AS other_constraints,
         hash(dialogue, exchange, tool, slot, other_constraints) AS sweep
-    FROM (FROM searches WHERE is_hit OR is_empty QUALIFY count(*) OVER (PARTITION BY dialogue, exchange, tool) >= 3)
-    JOIN constraints USING (row)
+    FROM searches SEMI JOIN busy USING (dialogue, exchange, tool) JOIN constraints USING (row) WHERE is_hit OR is_empty
 ),
 long_enough AS (
     SELECT sweep, count(DISTINCT value) AS tried FROM settings WHERE bound IS NULL AND NOT is_wording

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -97,14 +99,20 @@ def _not_done(calls: pl.DataFrame) -> Iterator[int]:
 
 
 def _taken(calls: pl.DataFrame) -> Iterator[tuple[int, int]]:
-    """Searches, each with a successful write that names one of its rows. Only dialogues with an empty search matter."""
-    is_write = pl.col("is_write") & ~pl.col("error")
-    matters = is_write.any().over("dialogue") & (pl.col("matches") == 0).any().over("dialogue")
-    chosen = calls.filter(matters, is_write | pl.col("is_hit"))
-    for (_,), own in chosen.select("dialogue", "row", "tool", "is_hit", "state", "text").group_by("dialogue"):
+    """Searches, each with a successful write that names one of its rows.
+
+    Only searches before an empty one matter, since a later one recovers it anyway, and only writes from then on.
+    """
+    empties = calls.filter(matches=0).group_by("dialogue").agg(last_row=pl.max("row"), since=pl.min("exchange"))
+    is_write = pl.col("is_write") & ~pl.col("error") & (pl.col("exchange") >= pl.col("since"))
+    is_search = pl.col("is_hit") & (pl.col("row") < pl.col("last_row"))
+    chosen = calls.select("dialogue", "exchange", "row", "tool", "is_write", "error", "is_hit", "state", "text")
+    chosen = chosen.join(empties, on="dialogue", maintain_order="left").filter(is_write | is_search)
+    chosen = chosen.filter(pl.col("is_hit").n_unique().over("dialogue") == 2)
+    for _, own in groupby(chosen["dialogue", "row", "tool", "is_hit", "state", "text"].iter_rows(), itemgetter(0)):
         written: dict[str, list[tuple[int, str]]] = defaultdict(list)
         searches = []
-        for _, row, tool, is_hit, state, result in own.iter_rows():
+        for _, row, tool, is_hit, state, result in own:
             arguments = _arguments(state)
             if is_hit:
                 searches.append((row, arguments, result or ""))

@@ -128,7 +128,7 @@ def detect(log: Counted, turns: pl.DataFrame, lengths: Int32s, others: Mapping[s
     with _database().cursor() as database:
         for name, table in tables.items():
             if any(name in step.text for step in STEPS):
-                sql.register(database, name, table)
+                _add_table(database, name, table)
         database.execute("SET VARIABLE last_known_row = ?", [last_known])
         database.execute("SET VARIABLE has_several_domains = ?", [len(log.mentions.table_rows) > 1])
         signals = dict.fromkeys(sql_signals(), np.zeros(0, np.int32))
@@ -138,6 +138,13 @@ def detect(log: Counted, turns: pl.DataFrame, lengths: Int32s, others: Mapping[s
             else:
                 database.execute(step.text)
         return _collected(database, signals, len(matches) if has_calls else 0, "spending" in others)
+
+
+def _add_table(database: sql.Connection, name: str, table: pl.DataFrame) -> None:
+    """DuckDB can't see the size of a frame, and plans joins with a large one badly, so the most joined is copied."""
+    sql.register(database, "copied" if name == "constraints" else name, table)
+    if name == "constraints":
+        database.execute("CREATE TEMP TABLE constraints AS FROM copied")
 
 
 def _numbers(rows: DuckDBPyRelation) -> list[Int32s]:
