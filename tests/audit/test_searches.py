@@ -162,6 +162,13 @@ def test_neither_the_order_of_parallel_calls_nor_wrapping_changes_a_finding(tmp_
         assert all(map(pl.DataFrame.equals, shuffled[1:], plain[1:]))
 
 
+def test_a_write_takes_no_row_of_a_search_that_comes_after_it(audit):
+    found = audit(
+        says("Hello"), PM, finds({}, "book", id="F1"), AM, says("And at night?"), finds([], to="LAX", time="x")
+    )
+    assert found.findings["turn", "recovery_turn"].rows() == [(2, 6), (9, None)]
+
+
 def test_turns_are_wasted_until_the_dialogue_moves_on(audit):
     chat = [says("Sorry", "assistant"), says("Really?")]
     found = audit(says("Hello"), PM, *chat, finds(ROW, "search_cars", to="A"), *chat)
@@ -241,6 +248,7 @@ BLAME = [
     ([says("I need a tent"), finds([], kind="bag", colour="pink")], {"colour": "pink"}, True),
     ([says("I need a tent")], {"max_price": 50}, True),
     ([says("I need a tent")], {"waterproof": True}, True),
+    ([says("I need a tent in March")], {"depot": "MRS"}, True),
     ([says("I need a tent")], {"date": "2027-03-04"}, True),
     ([TODAY, says("I need a tent for next Friday")], {"date": "2026-01-09"}, True),
     ([TODAY, says("I need a tent on March 4th")], {"date": "2026-03-04"}, True),
@@ -254,6 +262,8 @@ BLAME = [
     ([says("I need a cheap tent")], {"max_price": 50}, False),
     ([says("I need a tent for under fifty")], {"max_price": 50}, False),
     ([says("I need a tent from Los Angeles")], {"depot": "LAX"}, False),
+    ([says("I need a tent from Marseille")], {"depot": "MRS"}, False),
+    ([says("I need a tent"), finds('{"likes": "\\u00C9cru"}', "get_user", id=1)], {"colour": "écru"}, False),
     ([says("i need a tent from new york")], {"origin": "JFK"}, False),
     ([TODAY, says("I need a tent for next Friday")], {"date": "2027-01-08"}, False),
     ([TODAY, says("I need a tent on March 4th")], {"date": "2027-03-04"}, False),

@@ -25,9 +25,11 @@ def gather_evidence(
     blocking: Blocking,
 ) -> Evidence:
     runs, by_system = detected.runs, _set_by_system(log, turns, vocabulary, snapshots)
-    judged = np.flatnonzero(
-        (log.rows.effect[runs.explained] == SEARCH) & (blocking.is_contrasted | (log.computed[runs.explained] == 0))
-    )
+    owners = snapshots.owners()
+    row = runs.explained[owners]
+    # Without a table, only what blocks can be to blame.
+    matters = (log.computed[row] == 0) | (blocking.is_contrasted[owners] & blocking.blocks)
+    judged = matters & (log.rows.effect[row] == SEARCH)
     by_system[invented_entries(log, turns, vocabulary, detected, snapshots, judged)] = True
     off_goal = np.zeros_like(by_system)
     mark_off_goal(log, goals, runs, snapshots, off_goal)

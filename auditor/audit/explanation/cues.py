@@ -32,6 +32,7 @@ _MONTH = (
     r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
+MONTH = re.compile(_MONTH)
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
 MONTH_THEN_DAY = re.compile(rf"\b{_MONTH} (?:the )?{_DAY}")
 DAY_THEN_MONTH = re.compile(rf"\b{_DAY}\.? (?:of )?{_MONTH}")

@@ -28,7 +28,7 @@ class Findings:
         runs = detected.runs
         self._log, self._vocabulary, self._runs = log, vocabulary, runs
         self._snapshots = snapshots = take_snapshots(log, runs.explained)
-        self._owners = np.repeat(np.arange(len(runs.first)), np.diff(snapshots.starts))
+        self._owners = snapshots.owners()
         self._slots = log.mentions.slot[snapshots.mention]
         self._names = vocabulary.slot_names()
         longest = max(np.diff(starts).max(initial=0) for starts in (snapshots.starts, goals.starts))

@@ -11,7 +11,7 @@ from auditor.audit.explanation.subsets import deciding, entry_of
 from auditor.audit.fold import Counted
 from auditor.audit.vocabulary import NOTHING
 from auditor.core.frames import grouped
-from auditor.core.kernels import Flags, Int32s, Int64s, inner, kernel
+from auditor.core.kernels import Flags, Int32s, inner, kernel
 from auditor.domain.index import Index
 from auditor.domain.relaxing import MOST_RELAXATIONS, Subsets, smallest_relaxations, subsets
 
@@ -55,26 +55,22 @@ def find_relaxations(log: Counted, runs: "ZeroRuns", snapshots: Snapshots, buffe
     return _relaxations_at(log, runs.explained, snapshots, buffers)
 
 
-def _owners(snapshots: Snapshots) -> Int64s:
-    return np.repeat(np.arange(len(snapshots.starts) - 1), np.diff(snapshots.starts))
-
-
 def searches_with_a_way_out(log: Counted) -> Int32s:
     """The empty searches for which the table has rows once a single one of several constraints is dropped."""
     is_explained = (log.rows.effect == SEARCH) & (log.matches == 0) & (log.computed == 0)
     zeros = np.flatnonzero(is_explained & (log.constraints > 1)).astype(np.int32)
     snapshots = take_snapshots(log, zeros)
     found = _relaxations_at(log, zeros, snapshots, subsets(log.table, int(log.constraints.max(initial=0))))
-    dropped = np.bincount(_owners(snapshots)[found.dropped[:, 0]], minlength=len(zeros))
+    dropped = np.bincount(snapshots.owners()[found.dropped[:, 0]], minlength=len(zeros))
     return np.asarray(zeros[dropped == 1])
 
 
 def given_up(log: Counted, runs: "ZeroRuns", snapshots: Snapshots, names: pl.Series) -> pl.Series:
     """By finding, the slots that had lost their values by the time that a state had matches again."""
-    recovered, owners = np.flatnonzero(runs.recovery != NOTHING), _owners(snapshots)
+    recovered, owners = np.flatnonzero(runs.recovery != NOTHING), snapshots.owners()
     after, terms = take_snapshots(log, runs.recovery[recovered]), len(log.table.terms)
     entries = np.flatnonzero(runs.recovery[owners] != NOTHING)
-    is_kept = np.isin(owners[entries] * terms + snapshots.term[entries], recovered[_owners(after)] * terms + after.term)
+    is_kept = np.isin(owners[entries] * terms + snapshots.term[entries], recovered[after.owners()] * terms + after.term)
     lost = entries[~is_kept]
     slots = names.gather(log.mentions.slot[snapshots.mention[lost]])
     return grouped(slots, np.bincount(owners[lost], minlength=len(runs.first)))

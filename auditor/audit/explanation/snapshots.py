@@ -18,6 +18,10 @@ class Snapshots(NamedTuple):
     term: Int32s
     set_at: Int32s
 
+    def owners(self) -> Int64s:
+        """By entry, its snapshot."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
 
 @kernel
 def _take(log: Counted, state: Tracker, wanted: Int32s, order: Int64s, snapshots: Snapshots) -> None:
