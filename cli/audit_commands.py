@@ -54,8 +54,8 @@ def detect(
     as_json: options.Json = False,
 ) -> None:
     """Find and explain the dead-ends in dialogue logs."""
-    limits = gate.read_limits(fail_above or [])
     with working():
+        limits = gate.read_limits(fail_above or [])
         audit = auditor.detect(
             logs,
             db=db,
@@ -80,7 +80,7 @@ def detect(
         values["labels"] = asdict(audit.scores)
         parts += ["", comparison_report.scores_table(audit.scores)]
     finish(as_json, values, lambda: Group(*parts))
-    gate.enforce(limits, audit.summary, audit.has_calls)
+    gate.enforce(limits, audit.summary, audit.unjudged_signals)
 
 
 @commands.command()

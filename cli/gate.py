@@ -28,16 +28,15 @@ def read_limits(given: list[str]) -> dict[str, Limit]:
     for text in given:
         option, (name, _, rate) = f"--fail-above {text}", text.rpartition("=")
         with blaming(option, ValueError, expected="a rate"):
-            share = float(rate.strip().removesuffix("%")) / (100 if "%" in rate else 1)
+            # Unrounded, 0.7% would come out below 7 in 1,000.
+            share = round(float(rate.strip().removesuffix("%")) / 100, 15) if "%" in rate else float(rate)
         require(0 <= share <= 1, f"{option}: expected a share from 0 to 1, or a percentage such as 5%")
         limits[signal_name(name)] = Limit(share, rate, option)
     return limits
 
 
-def enforce(given: dict[str, Limit], summary: "Summary", has_calls: bool) -> None:
+def enforce(given: dict[str, Limit], summary: "Summary", unjudged: dict[str, str]) -> None:
     """A bare limit holds for the dead-end rate and for each check, unless they have their own."""
-    from auditor.audit.detection.steps import call_signals
-
     signals, limits = {signal.name: signal for signal in summary.signals}, dict(given)
     if bare := limits.pop("", None):
         limits = {name: bare for name, signal in signals.items() if signal.is_check or name == "dead_end"} | limits
@@ -51,7 +50,7 @@ def enforce(given: dict[str, Limit], summary: "Summary", has_calls: bool) -> Non
             print(f"auditor: {what}, {percent(shares[name])}, is above {limits[name].rate}", file=sys.stderr)
         raise Exit(1)
     for name, limit in limits.items():
-        require(has_calls or name not in call_signals(), f"{limit.option}: it is unknown, since no tool was called")
+        require(name not in unjudged, f"{limit.option}: it is unknown, since {unjudged.get(name)}")
     if "dead_end" in limits:
         _require_decided(limits["dead_end"], summary)
 

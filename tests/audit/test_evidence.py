@@ -108,8 +108,22 @@ def test_the_gate(cli, log, limits, status):
     assert cli("detect", *log, *(f"--fail-above={limit}" for limit in limits)).status == status
 
 
-def test_a_gate_on_calls_does_not_pass_logs_that_have_none(cli):
-    assert cli("detect", ROOT / "examples/logs", "--fail-above", "repeated_write=0").status == 2
+@pytest.mark.parametrize(
+    ("logs", "signal", "reason"),
+    [
+        ("logs", "repeated_write", "no tool was called"),
+        ("logs", "false_denial", "the logs have no words"),
+        ("faults.jsonl", "weak_question", "no table counts the states"),
+    ],
+)
+def test_a_gate_does_not_pass_logs_that_could_not_show_its_signal(cli, logs, signal, reason):
+    ended = cli("detect", ROOT / "examples" / logs, "--fail-above", f"{signal}=0")
+    assert (ended.status, reason in ended.err) == (2, True)
+
+
+def test_a_rate_that_is_just_at_its_limit_passes(cli):
+    write(Path("log.jsonl"), *([finds([] if number < 7 else ROW, city="Oslo")] for number in range(1000)))
+    assert [cli("detect", "log.jsonl", "--fail-above", limit).status for limit in ("0.7%", "0.69%")] == [0, 1]
 
 
 def test_a_check_may_be_saved_as_people_save_it_and_name_whole_dialogues(log):

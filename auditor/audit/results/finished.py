@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from auditor.audit.detection.steps import call_signals
 from auditor.audit.planning import Plan
 from auditor.audit.results import views
 from auditor.audit.results.checks import Check, run_check, with_count, with_signals
@@ -57,7 +58,7 @@ class Audit:
         return pl.concat(shards).select("dialogue_id", pl.exclude("number", "dialogue_id"))
 
     def table(self, name: str) -> pl.DataFrame:
-        """dialogues, turns, findings, signals, disagreements, coverage or errors."""
+        """dialogues, turns, findings, signals, disagreements, coverage, errors or readings."""
         require(name in RESULT_TABLES, f"{name}: no such table; choose from {', '.join(RESULT_TABLES)}")
         return self._scan(name).collect()
 
@@ -139,6 +140,16 @@ class Audit:
         failures = (scan_result(file).select(pl.len()).collect().item() for file in self._files("errors"))
         return bool(self.reading.tools or self.reading.search_tools) or any(failures)
 
+    @property
+    def unjudged_signals(self) -> dict[str, str]:
+        """Those that these logs could not have shown, each with the reason."""
+        reasons = {} if self.has_calls else dict.fromkeys(call_signals(), "no tool was called")
+        if not any(binding.table for plan in self.plans for binding in plan.bindings.states.values()):
+            reasons["weak_question"] = "no table counts the states"
+        if not any(plan.replies for plan in self.plans):
+            reasons["false_denial"] = "the logs have no words"
+        return reasons
+
     @cached_property
     def summary(self) -> Summary:
         progress.report("Summing up")
@@ -151,7 +162,7 @@ class Audit:
             return slices(database, attribute)
 
     def score(self, labels: pl.DataFrame, source: object) -> Scores:
-        """LabelFit with the labels that `read_labels` read from `source`."""
+        """How well the findings agree with the labels that `read_labels` read from `source`."""
         with self._database() as database:
             return score(database, labels, source)
 
@@ -172,15 +183,19 @@ class Audit:
 
     def transcripts(self, dialogue_ids: Iterable[str], most_turns: int | None = None) -> list[Transcript]:
         """In the order of the logs. Ids that aren't in them are passed over. `most_turns` is as in `show`."""
+        return [own for rows in self.rows_of(dialogue_ids) for own in transcripts(*rows, most_turns)]
+
+    def rows_of(
+        self, dialogue_ids: Iterable[str]
+    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, dict[str, pl.DataFrame]]]:
+        """A shard at a time: these dialogues, their stored turns, and the results that a transcript shows."""
         self._follow_habits()
         wanted = pl.Series(list(dialogue_ids), dtype=pl.String).implode()
         heads = pl.concat(pl.scan_parquet(file, glob=False) for file in self._files("dialogues"))
         numbers = heads.filter(pl.col("dialogue_id").is_in(wanted)).select("number").collect().to_series()
         firsts = [plan.first_dialogue for plan in self.plans]
-        found = []
         for shard, group in groupby(numbers, key=lambda number: bisect_right(firsts, number) - 1):
             chosen = pl.col("number").is_in(list(group))
             dialogues = self.plans[shard].read_dialogues().filter(chosen)
             results = {name: scan_result(self._files(name)[shard]).filter(chosen).collect() for name in RESULTS_SHOWN}
-            found += transcripts(dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results, most_turns)
-        return found
+            yield dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results
