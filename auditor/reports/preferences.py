@@ -1,10 +1,13 @@
 """Preference pairs for training language-model agents: the rescue against the system's fatal act."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from auditor.audit.results.exposure import learn_transcripts
+import polars as pl
+
+from auditor.audit.results.exposure import learn_stored_turns, learn_transcripts
 from auditor.audit.results.finished import Audit
-from auditor.audit.results.transcripts import Transcript, Turn
+from auditor.audit.results.transcripts import Transcript, Turn, transcripts
 from auditor.core import progress
 from auditor.core.redaction import Redaction
 
@@ -22,11 +25,37 @@ def preference_pairs(audit: Audit, redaction: Redaction | None = None) -> Iterat
     dialogues = audit.query(at_fault)
     for number, ids in enumerate(dialogues.iter_slices(_DIALOGUES_AT_A_TIME)):
         progress.report("Writing pairs", number * _DIALOGUES_AT_A_TIME, dialogues.height)
-        transcripts = audit.transcripts(ids["dialogue_id"])
-        learn_transcripts(redaction, transcripts)
-        for transcript in transcripts:
-            for pair in _pairs(transcript):
-                yield pair | {key: redaction.text(str(pair[key]), transcript.dialogue_id) for key in _FROM_THE_LOG}
+        for heads, turns, results in audit.rows_of(ids["dialogue_id"]):
+            faults = _faults(results["findings"])
+            openings = _openings(heads, turns, results, faults, redaction)
+            for fault in faults.iter_rows(named=True):
+                pair = _pair(openings[fault["dialogue_id"]], fault)
+                yield pair | {key: redaction.text(str(pair[key]), fault["dialogue_id"]) for key in _FROM_THE_LOG}
+
+
+def _faults(findings: pl.DataFrame) -> pl.DataFrame:
+    """One for each fatal turn."""
+    faults = findings.filter(responsible="system").drop_nulls("rescue_act")
+    faults = faults.select("dialogue_id", "fatal_turn", "cause", "slot", "rescue_act", "rescue_slot")
+    return faults.group_by("dialogue_id", "fatal_turn", maintain_order=True).last()
+
+
+def _openings(
+    heads: pl.DataFrame,
+    turns: pl.DataFrame,
+    results: dict[str, pl.DataFrame],
+    faults: pl.DataFrame,
+    redaction: Redaction,
+) -> dict[str, Transcript]:
+    """By id, only as much as prompts need. A later turn can still show that an earlier value is private."""
+    ends = heads.join(faults.group_by("dialogue_id").agg(end=pl.max("fatal_turn")), on="dialogue_id", how="left")
+    turns = turns.join(ends["dialogue", "dialogue_id", "end"], on="dialogue", maintain_order="left")
+    learn_stored_turns(redaction, turns)
+    early = turns.filter(pl.col("turn") < pl.col("end")).drop("dialogue_id", "end")
+    unshown = {name: results[name].clear() for name in ("turns", "signals", "findings")}
+    openings = transcripts(heads, early, results | unshown)
+    learn_transcripts(redaction, openings)
+    return {opening.dialogue_id: opening for opening in openings}
 
 
 def why_no_pairs(audit: Audit, are_acts: bool, some_left_out: bool) -> str:
@@ -44,20 +73,16 @@ def why_no_pairs(audit: Audit, are_acts: bool, some_left_out: bool) -> str:
     return f"There are no pairs: no call failed, and {searches}."
 
 
-def _pairs(transcript: Transcript) -> Iterator[dict[str, object]]:
-    at_fault = (
-        finding for finding in transcript.findings if finding["responsible"] == "system" and finding["rescue_act"]
-    )
-    for turn, finding in {finding["fatal_turn"]: finding for finding in at_fault}.items():
-        act, slot = finding["rescue_act"], finding["rescue_slot"]
-        yield {
-            "prompt": "".join(_line(own) for own in transcript.turns if own.turn < turn) + "system:",
-            "chosen": f" {act}({slot})" if slot else f" {act}",
-            "rejected": f" inform({finding['slot']})",
-            "dialogue_id": transcript.dialogue_id,
-            "turn": turn,
-            "cause": finding["cause"],
-        }
+def _pair(transcript: Transcript, fault: dict[str, Any]) -> dict[str, object]:
+    turn, act, slot = fault["fatal_turn"], fault["rescue_act"], fault["rescue_slot"]
+    return {
+        "prompt": "".join(_line(own) for own in transcript.turns if own.turn < turn) + "system:",
+        "chosen": f" {act}({slot})" if slot else f" {act}",
+        "rejected": f" inform({fault['slot']})",
+        "dialogue_id": transcript.dialogue_id,
+        "turn": turn,
+        "cause": fault["cause"],
+    }
 
 
 def _line(turn: Turn) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from conftest import ROOT
-from making import call, write_lines
+from making import call, domain_of, system, write_lines, write_log
 
 import auditor
 from auditor import InputError
@@ -159,6 +159,27 @@ def test_a_silent_dead_end_stands_against_an_offer_that_claims_nothing(export, r
             r"I found nothing for city Oslo and stars 5\. Shall .* (city or stars|stars or city)\?",
             pair["chosen"][0]["content"],
         )
+
+
+def test_an_offer_is_for_the_very_call_that_was_explained(export, rooms):
+    """Both calls hold the conflict, and their results share a message."""
+    searches = [{"name": "Nowhere", "city": "Oslo", "pets": True}, {"stars": 9, "name": "Nowhere"}]
+    uses = [
+        {"type": "tool_use", "id": f"c{at}", "name": "search_hotels", "input": own} for at, own in enumerate(searches)
+    ]
+    results = [{"type": "tool_result", "tool_use_id": use["id"], "content": "[]"} for use in uses]
+    asked = user("I need a hotel called Nowhere, in Oslo for my pets or with 9 stars, please.")
+    _, (pair,) = export(chat(asked, reply(uses), user(results), reply("Sorry, I found nothing for you.")), db=rooms)
+    assert pair["chosen"][0]["content"].startswith("I found nothing for stars 9 and name Nowhere.")
+
+
+@pytest.mark.parametrize("later", [{"inform": {"pin": "4821"}}, {"text": "That was my PIN: 4821"}])
+def test_a_prompt_of_acts_is_masked_by_what_only_a_later_turn_tells(tmp_path, later):
+    opening = {"speaker": "user", "text": "Thai, and use 4821", "inform": {"food": "thai"}}
+    log = write_log(tmp_path / "log.jsonl", [opening, system(area="north"), {"speaker": "user", **later}])
+    auditor.export_preferences(log, tmp_path / "pairs.jsonl", domain=domain_of())
+    prompt = json.loads((tmp_path / "pairs.jsonl").read_text())["prompt"]
+    assert prompt == "user: Thai, and use [PIN 1] inform(food=thai)\nsystem:"
 
 
 def test_private_values_are_masked_in_every_part(export):

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass, replace
 from pathlib import PurePath
 
+import polars as pl
+
 from auditor.audit.results.transcripts import Transcript
 from auditor.core.private_numbers import is_bare_phone
-from auditor.core.private_values import Private
+from auditor.core.private_values import Private, kind_of_key
 from auditor.core.redaction import Redaction
 
 RESULTS = ""
@@ -37,6 +39,19 @@ def learn_transcripts(redaction: Redaction, transcripts: Iterable[Transcript]) -
         if is_bare_phone(sender := owner.partition("#")[0]):
             keyed += [(owner, "phone", f"+{sender}")]
     redaction.learn(texts, keyed)
+
+
+def learn_stored_turns(redaction: Redaction, turns: pl.DataFrame) -> None:
+    """Their words and values, without the cost of a transcript. Each row has its `dialogue_id`."""
+    if redaction.raw:
+        return
+    lists = (turns.select("dialogue_id", said=name).explode("said").unnest("said") for name in ("inform", "state"))
+    given = pl.concat(lists).drop_nulls().unique(maintain_order=True)
+    values = given.select("dialogue_id", text=pl.format("({}={})", "slot", "value"))
+    lines = pl.concat([turns["dialogue_id", "text"].drop_nulls(), values])
+    texts = lines.group_by("dialogue_id", maintain_order=True).agg(pl.col("text").str.join("\n"))
+    telling = [slot for slot in given["slot"].unique() if kind_of_key(slot)]
+    redaction.learn(dict(texts.iter_rows()), given.filter(pl.col("slot").is_in(telling)).iter_rows())
 
 
 def learn_results(redaction: Redaction, results: object) -> None:

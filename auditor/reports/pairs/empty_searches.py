@@ -34,7 +34,9 @@ def empty_search_pairs(chat: Chat, findings: Sequence[Finding], toolbox: Toolbox
         said = {own["slot"]: own["value"] for own in finding["conflict"]}
         place = (finding["domain"], finding["fatal_turn"], 0)
         calls = (call for call in chat.calls if (call.tool, call.turn, call.matches) == place)
-        call = next((call for call in calls if said.items() <= call.state.items()), None)
+        # Several calls can share a turn.
+        names = {name for way in finding["relaxations"] for name in way["drop"]}
+        call = next((call for call in calls if said.items() <= call.state.items() and names <= call.state.keys()), None)
         if call and finding["cause"] == "system_volunteered":
             invented = [own["slot"] for own in finding["conflict"] if own["speaker"] == "system"]
             yield _without_filter(chat, call, invented, toolbox)
