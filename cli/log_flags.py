@@ -33,9 +33,18 @@ def _read_options(
     replies: Annotated[Path | None, _option(help="A model from fit-replies, to read replies.", metavar="FILE")] = None,
 ) -> ReadOptions:
     tools = {tool: path or None for tool, _, path in (given.partition("=") for given in search_tool or ())}
-    names = assignments("--rename", rename)
-    format = format and format.lower()
-    return ReadOptions(format, skip_bad, tools, names, (), encoding, map, since, until, outcomes, replies)
+    return ReadOptions(
+        format=format and format.lower(),
+        skip_bad=skip_bad,
+        search_tools=tools,
+        rename=assignments("--rename", rename),
+        encoding=encoding,
+        map=map,
+        since=since,
+        until=until,
+        outcomes=outcomes,
+        replies=replies,
+    )
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

@@ -103,7 +103,7 @@ def check_repairs(
     """
     if out is not None:
         require_writable(out, "repairs", overwrite)
-    audit = detect(logs, domain=domain, reading=reading)
+    audit = detect(logs, domain=domain, reading=reading, by_turn=False)
     source = LogSource(audit.plans, skip_unmapped)
     require(source.domain.goals, f"{source.domain.name}: searching for repairs needs a domain with simulated users")
     slot_filling_config(source.domain)

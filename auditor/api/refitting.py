@@ -7,7 +7,7 @@ import polars as pl
 
 from auditor.audit.planning import plan_audit
 from auditor.audit.reply_examples import counted_replies, labelled_replies
-from auditor.audit.results.labels import LabelFit, read_labels
+from auditor.audit.results.labels import LabelFit, as_truth, label_fit, read_labels
 from auditor.core import progress
 from auditor.core.errors import require
 from auditor.core.folders import PathLike, require_writable_file, write_file
@@ -19,7 +19,6 @@ from auditor.domain.choosing import Tables
 from auditor.domain.domain import DomainLike
 from auditor.domain.tables import read_table
 from auditor.learning.reply_fitting import fit_reply_model, held_out_denials
-from auditor.logs.builder import TRUTHS
 from auditor.logs.discovery import LogsLike
 from auditor.logs.portions import open_portions
 from auditor.logs.read_options import ReadOptions, passing_over
@@ -90,16 +89,14 @@ def _read(path: Path) -> pl.DataFrame:
     require(labels["turn"].count(), f"{path}: labels need a column turn, to say which reply is meant")
     table = read_table(path)
     offers = next((column for column in table if text.key(column.name) in ("offer", "offers")), None)
-    answers = pl.lit(offers, pl.String).str.strip_chars().str.to_lowercase()
-    labels = labels.with_columns(offers=answers.replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean))
+    labels = labels.with_columns(offers=as_truth(pl.lit(offers, pl.String)))
     return labels.unique(["dialogue_id", "turn"], maintain_order=True).select(
         "dialogue_id", "turn", "offers", denies="label"
     )
 
 
 def _fit(found: Flags, truth: Flags) -> LabelFit:
-    both, size, labelled = (int(flags.sum()) for flags in (found & truth, found, truth))
-    return LabelFit(size, labelled, both, both / size if size else None, both / labelled, 2 * both / (size + labelled))
+    return label_fit(*(int(flags.sum()) for flags in (found, truth, found & truth)))
 
 
 def _masked(texts: pl.Series) -> pl.Series:

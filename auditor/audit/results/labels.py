@@ -9,6 +9,7 @@ from auditor.core import sql
 from auditor.core.errors import require
 from auditor.domain import text
 from auditor.domain.tables import read_table
+from auditor.logs.builder import TRUTHS
 
 _COLUMNS = {
     "dialogue_id": ("dialogueid", "dialogue", "id"),
@@ -16,7 +17,6 @@ _COLUMNS = {
     "domain": ("domain",),
     "label": ("deadend", "label"),
 }
-_YES, _NO = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 
 _UNITS = """
 WITH found AS (
@@ -44,6 +44,11 @@ class LabelFit:
     f1: float | None
 
 
+def label_fit(found: int, labelled: int, both: int) -> LabelFit:
+    fractions = (both, found), (both, labelled), (2 * both, found + labelled)
+    return LabelFit(found, labelled, both, *(top / bottom if bottom else None for top, bottom in fractions))
+
+
 @dataclass(frozen=True)
 class Scores:
     dialogue: LabelFit
@@ -52,6 +57,11 @@ class Scores:
     """A finding's first turn (and domain, if labelled) against the labelled turns; None if labels give no turn."""
     unknown_dialogues: int
     """Labelled, but not in the logs, and so not scored."""
+
+
+def as_truth(cells: pl.Expr) -> pl.Expr:
+    """Null where a cell is neither a yes nor a no."""
+    return cells.str.strip_chars().str.to_lowercase().replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean)
 
 
 def read_labels(path: Path) -> pl.DataFrame:
@@ -64,14 +74,14 @@ def read_labels(path: Path) -> pl.DataFrame:
         for ours, theirs in found.items()
     )
     require(not labels["dialogue_id"].has_nulls(), f"{path}: a row has no {found['dialogue_id']}")
-    answer = pl.col("label").str.to_lowercase() if found["label"] else pl.lit("true")
+    answer = as_truth(pl.col("label")) if found["label"] else pl.lit(True)
     turn = pl.col("turn").str.strip_suffix(".0").cast(pl.Int32, strict=False)
-    checks = {"label": ~answer.is_in(_YES + _NO).fill_null(False), "turn": turn.is_null() & answer.is_in(_YES)}
+    checks = {"label": answer.is_null(), "turn": turn.is_null() & answer}
     for name, bad in checks.items():
         for number, value in labels.with_row_index(offset=1).filter(bad).select("index", name).head(1).rows():
             expected = "true or false" if name == "label" else "a whole number"
             require(not found[name], f"{path}: row {number}: {found[name]} must be {expected}, not {value or 'empty'}")
-    return labels.with_columns(turn=turn, label=answer.is_in(_YES))
+    return labels.with_columns(turn=turn, label=answer)
 
 
 def score(database: sql.Connection, labels: pl.DataFrame, source: object) -> Scores:
@@ -84,8 +94,6 @@ def score(database: sql.Connection, labels: pl.DataFrame, source: object) -> Sco
     def agreement(turns: bool) -> LabelFit:
         domains, partial = turns and not positive["domain"].has_nulls(), not labels["label"].all()
         found, labelled, both = sql.query(database, _UNITS, turns=turns, domains=domains, partial=partial).row(0)
-        fractions = (both, found), (both, labelled), (2 * both, found + labelled)
-        shares = (top / bottom if bottom else None for top, bottom in fractions)
-        return LabelFit(found, labelled, both, *shares)
+        return label_fit(found, labelled, both)
 
     return Scores(agreement(turns=False), agreement(turns=True) if positive["turn"].count() else None, unknown)
