@@ -84,6 +84,17 @@ def test_detect_and_train_run_and_keep_their_kernels_at_home(installed, tmp_path
     assert list(tmp_path.glob(".cache/**/*.nbi"))
 
 
+def test_the_sql_for_tool_calls_and_the_reply_model_are_found(installed, tmp_path):
+    def detect(example):
+        shutil.copy(ROOT / "examples" / example, tmp_path)
+        command = (installed / "bin/auditor", "detect", Path(example).name, "--json")
+        return json.loads(as_user(*command, home=tmp_path, cwd=tmp_path))
+
+    calls, words = detect("faults.jsonl"), detect("text/chats.txt")
+    assert (calls["dead_ends"], calls["recovered"], calls["failed_calls"]) == (1, 1, 2)
+    assert (words["dead_ends"], words["recovered"]) == (2, 2)
+
+
 def test_kernels_run_where_no_cache_can_be_written(installed, tmp_path):
     gains = as_user(installed / "bin/auditor", "gain", "--domain", "stays", "--json", home=installed, cwd=tmp_path)
     assert json.loads(gains)["matches"] == 1000

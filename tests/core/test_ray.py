@@ -1,5 +1,6 @@
 """A real cluster: a head that takes no tasks, and worker nodes, all on loopback."""
 
+import json
 import logging
 import os
 import secrets
@@ -15,8 +16,9 @@ from tempfile import TemporaryDirectory
 import pytest
 from commands import SMALL, refusal
 from conftest import ROOT
-from making import contents
+from making import contents, write_lines
 from polars.testing import assert_frame_equal
+from tracing import otlp, spans_of
 
 import auditor
 from auditor.api import simulations
@@ -141,6 +143,33 @@ def test_the_commands_give_what_one_process_gives(nodes, cli, small_shards):
     assert len(list(Path("logs/turns").iterdir())) > 5
 
 
+def assert_alike(spread, alone):
+    assert spread.summary == alone.summary
+    for table in RESULT_TABLES:
+        assert_frame_equal(spread.table(table), alone.table(table))
+
+
+def test_traces_are_audited_as_in_one_process(nodes, tmp_path):
+    for number, line in enumerate((ROOT / "examples/faults.jsonl").read_text().splitlines()):
+        spans = write_lines(tmp_path / "spans.jsonl", *map(otlp, spans_of(f"c{number}", json.loads(line)["messages"])))
+        auditor.import_logs(spans, tmp_path / f"stores/{number}")
+    spread, alone = (auditor.detect(tmp_path / "stores", ray=ray) for ray in (nodes.address, None))
+    assert len(alone.plans) > 1
+    assert (alone.summary.failed_calls > 0, alone.summary.spent.tokens > 0) == (True, True)
+    assert "system_volunteered" in alone.summary.by_cause
+    assert_alike(spread, alone)
+
+
+@pytest.mark.parametrize("table", [None, ROOT / "examples/text/laptops.csv"])
+def test_text_is_audited_as_in_one_process(nodes, table):
+    spread, alone = (
+        auditor.detect(ROOT / "examples/text/chats.txt", db=table, ray=ray) for ray in (nodes.address, None)
+    )
+    assert set(alone.findings["evidence"]) == {"text"}
+    assert bool(alone.table("readings")["slot"].count()) == bool(table)
+    assert_alike(spread, alone)
+
+
 def test_a_killed_node_changes_no_audit(nodes, small_shards, tmp_path, caplog):
     auditor.simulate(tmp_path / "logs", **SIMULATION)
 
@@ -150,10 +179,7 @@ def test_a_killed_node_changes_no_audit(nodes, small_shards, tmp_path, caplog):
 
     with midway("Auditing", replace_the_worker, caplog):
         spread = auditor.detect(tmp_path / "logs", ray=nodes.address)
-    alone = auditor.detect(tmp_path / "logs")
-    assert spread.summary == alone.summary
-    for table in RESULT_TABLES:
-        assert_frame_equal(spread.table(table), alone.table(table))
+    assert_alike(spread, auditor.detect(tmp_path / "logs"))
 
 
 def test_a_worker_killed_within_a_shard_changes_no_simulation(nodes, small_shards, tmp_path):
