@@ -5,7 +5,8 @@ CREATE TEMP TABLE comebacks AS
 WITH good_news AS (
     SELECT row AS search_row, dialogue, batch, turn, first_turn FROM searches WHERE is_hit
     UNION ALL
-    SELECT search_row, dialogue, batch, turn, first_turn FROM taken JOIN batched ON row = write_row WHERE search_row < write_row
+    SELECT search_row, dialogue, batch, turn, first_turn FROM taken JOIN batched ON row = write_row
+    WHERE search_row < write_row
 ),
 by_link AS (
     SELECT dialogue, link, batch, first_turn, min(turn) AS turn
