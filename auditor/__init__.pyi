@@ -7,6 +7,7 @@ from .api.catalogues import gain as gain
 from .api.catalogues import import_domain as import_domain
 from .api.catalogues import init_domain as init_domain
 from .api.chat import Chat as Chat
+from .api.convlab_policy import ConvLabPolicy as ConvLabPolicy
 from .api.diagnoses import check_repairs as check_repairs
 from .api.diagnoses import masked_actions as masked_actions
 from .api.diagnoses import risk as risk

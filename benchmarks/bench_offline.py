@@ -41,7 +41,7 @@ def side_by_side(folder, domain, python, seed):
     run = auditor.train_offline(folder / "logs", "dqn", seed=seed, out=folder / "run")
     ours = settings.updates / (time.process_time() - start), run.metrics["success"][-1]
 
-    with auditor.api.exports.open_source(folder / "logs", None, None, None, False) as source:
+    with auditor.api.exports.open_source(folder / "logs", None, None, None) as source:
         parts = [steps.experiences for _, steps in source.steps(seed)]
     columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._fields}
     np.savez(folder / "transitions.npz", **columns)

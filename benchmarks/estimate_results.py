@@ -35,7 +35,7 @@ def policies(scratch, domain, seeds):
 
 
 def say_no_offer(store):
-    """Where no row matches, the system now says so. That is not an action, so the dialogue is cut there."""
+    """Where no row matches, the system now says so. That is not an action, so the comparison stops there."""
     empty = ((pl.col("speaker") == "system") & (pl.col("matches").shift().over("dialogue") == 0)).fill_null(False)
     for file in (store / "turns").iterdir():
         pl.read_parquet(file).with_columns(
@@ -46,7 +46,7 @@ def say_no_offer(store):
 
 def interval(run, stores):
     try:
-        return auditor.evaluate_offline(run, stores, skip_unmapped=True).success_interval
+        return auditor.evaluate_offline(run, stores).success_interval
     except auditor.InputError as error:
         if "can't support an estimate" not in str(error):
             raise

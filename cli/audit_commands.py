@@ -12,7 +12,6 @@ import auditor
 from . import audit_report, comparison_report, gate, options, tabular
 from .console import finish, working
 from .dialogue_report import dialogue_report
-from .experience_commands import cut_lines
 from .figures import counted
 from .log_flags import reads_logs
 
@@ -99,12 +98,9 @@ def show(
         most_turns = None if as_json else _MOST_TURNS_SHOWN
         transcript = auditor.show(logs, dialogue_id, db=db, domain=domain, reading=reading, most_turns=most_turns)
         blocked = auditor.masked_actions(logs, dialogue_id, run, reading=reading) if run else {}
-    asked = next((turn.turn for turn in transcript.turns if turn.speaker == "user"), transcript.length)
-    replies = {turn.turn for turn in transcript.turns if turn.speaker == "system" and turn.turn > asked}
-    cut = int(bool(run and replies and max(replies) > max(blocked, default=-1) + 1))
     actions = {turn: list(map(asdict, own)) for turn, own in blocked.items()}
-    values = asdict(transcript) | ({"blocked": actions, "cut_dialogues": cut} if run else {})
-    finish(as_json, values, lambda: Group(dialogue_report(transcript, blocked), *cut_lines(cut)))
+    values = asdict(transcript) | ({"blocked": actions} if run else {})
+    finish(as_json, values, lambda: dialogue_report(transcript, blocked))
 
 
 @commands.command()
@@ -128,7 +124,7 @@ def diff(
 @reads_logs
 def sql(
     logs: OneLog,
-    query: Annotated[str, Argument(help="Over dialogues, messages, calls, turns, findings, signals, errors and more.")],
+    query: Annotated[str, Argument(help="Over dialogues, messages, calls, turns, findings, experiences and more.")],
     reading: "ReadOptions",
     db: options.Tables = None,
     domain: options.Domain = None,

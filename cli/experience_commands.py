@@ -20,10 +20,6 @@ commands = Typer()
 MaybeOut = Annotated[Path | None, Option(help="Write the result here, as Parquet.", metavar="DIR")]
 
 
-def cut_lines(count: int) -> list[str]:
-    return ["The last system turns are no actions, so the mask says nothing of them."] if count else []
-
-
 @commands.command()
 @reads_logs
 def experiences(

@@ -50,7 +50,15 @@ def _audit(
             progress.report("Auditing", done, len(plans))
     for plan, stamp in zip(plans, stamps, strict=True):
         require(plan.shard.stamp() == stamp, f"{plan.shard.store}: it was replaced during the audit; run it again")
-    return Audit(scratch, plans, notes, by_turn)
+    audit = Audit(scratch, plans, notes, by_turn)
+
+    def write_experiences(folder: Path) -> list[Path]:
+        from auditor.experiences.tabulating import experience_files  # Only this view needs the simulators.
+
+        return experience_files(plans, notes, reading, folder)
+
+    audit.more_views["experiences"] = write_experiences
+    return audit
 
 
 def detect(
@@ -163,7 +171,7 @@ def show(
 ) -> Transcript:
     """One dialogue, with its matches at each turn and its findings explained. Only that dialogue is audited.
 
-    Of a dialogue longer than `most_turns`, that many are given, around its first finding.
+    Of a dialogue longer than `most_turns`, that many are given, around its dead-ends, or else its first finding.
     """
     require(most_turns is None or most_turns >= 1, f"most_turns must be at least 1, not {most_turns}")
     with Scratch() as scratch:

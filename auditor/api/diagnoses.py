@@ -16,6 +16,7 @@ from auditor.domain.domain import DomainLike
 from auditor.experiences.actions import slot_filling_config
 from auditor.experiences.seen_features import features_by_turn
 from auditor.experiences.source import LogSource
+from auditor.experiences.uptake import Uptake
 from auditor.learning.agents.blocked_actions import BlockedAction, blocked_actions
 from auditor.learning.runs.run import Run, load_run
 from auditor.logs.discovery import LogsLike
@@ -37,8 +38,7 @@ class Risk:
     """Those with a known outcome, whose middle turns the two figures below are from."""
     auroc: float | None
     zero_match_auroc: float | None
-    cut_dialogues: int
-    """Those read only up to a turn that is not an action."""
+    uptake: Uptake
 
     def sharpest_rises(self, most: int) -> pl.DataFrame:
         """The turns at which risk had just risen most although rows still matched: what counting misses."""
@@ -65,7 +65,7 @@ def risk(
     from auditor.learning.estimates.values import sample_transitions
 
     frames = []
-    with open_source(logs, db, domain, reading, skip_unmapped) as source:
+    with open_source(logs, db, domain, reading) as source:
         data = sample_transitions(source, seed)
         network = fit_risk(data, data.number % FOLDS, len(source.simulator.actions), seed)
         for scripted, (logged, origins, states, before, *_) in source.steps(seed):
@@ -84,7 +84,7 @@ def risk(
             turns.write_parquet(folder / "risk.parquet")
     zero = (middles["matches"] == 0).cast(pl.Float32).to_numpy()
     ours = auroc(middles["risk"].to_numpy(), failed)
-    return Risk(turns, middles.height, ours, auroc(zero, failed), source.size.cut_dialogues)
+    return Risk(turns, middles.height, ours, auroc(zero, failed), source.uptake)
 
 
 def check_repairs(
@@ -98,30 +98,26 @@ def check_repairs(
 ) -> pl.DataFrame:
     """Each finding with a `verdict`: whether the simulated user could still be satisfied, and by which `actions`.
 
-    The search starts at the system's first turn after the zero. A dialogue without a goal is "not checked", as is a
-    finding after the turn at which `skip_unmapped` cut its dialogue. `cut` marks the findings of cut dialogues.
+    The search starts at the system's first turn after the zero. A dialogue without a goal is "not checked".
     """
     if out is not None:
         require_writable(out, "repairs", overwrite)
     audit = detect(logs, domain=domain, reading=reading, by_turn=False)
-    source = LogSource(audit.plans, skip_unmapped)
+    source = LogSource(audit.plans, audit.reading, reading)
     require(source.domain.goals, f"{source.domain.name}: searching for repairs needs a domain with simulated users")
     slot_filling_config(source.domain)
     findings = audit.findings.select("dialogue_id", "turn", "status", "cause")
-    checked, cut = [], []
-    for scripted, (_, origins, states, before, _, dialogues) in source.steps(seed=0):
+    checked = []
+    for scripted, (_, origins, states, before, *_) in source.steps(seed=0):
         ids = scripted.dialogues["dialogue_id"]
-        cut += [ids[row] for row in dialogues if scripted.cut[row]]
         decisions = pl.DataFrame(
             {
                 "dialogue_id": ids.gather(origins.dialogue),
-                "last_read": scripted.turn[scripted.script.firsts[origins.dialogue + 1] - 1],
                 "at": origins.turn,
                 "state": before,
             }
         )
         later = findings.join(decisions.filter(states[before, GOAL] != NOTHING), on="dialogue_id")
-        later = later.filter(pl.col("turn") <= pl.col("last_read"))
         # A zero in the last exchange is searched from the dialogue's end, where its time may be up.
         starts = later.group_by("dialogue_id", "turn").agg(
             state=pl.coalesce(pl.col("state").filter(pl.col("at") > pl.col("turn")).min(), pl.col("state").max() + 1)
@@ -137,7 +133,7 @@ def check_repairs(
         )
         progress.report("Searching for repairs", sum(frame.height for frame in checked), findings.height)
     verdicts = findings.join(pl.concat(checked), on=["dialogue_id", "turn"], how="left", maintain_order="left")
-    verdicts = verdicts.with_columns(pl.col("verdict").fill_null(VERDICTS[-1]), cut=pl.col("dialogue_id").is_in(cut))
+    verdicts = verdicts.with_columns(pl.col("verdict").fill_null(VERDICTS[-1]))
     if out is not None:
         with writing(out, "repairs", overwrite) as folder:
             verdicts.write_parquet(folder / "repairs.parquet")
@@ -150,6 +146,6 @@ def masked_actions(
     """For each system turn of the dialogue, the actions that the run's mask blocks there, and why."""
     loaded = load_run(run)
     with Scratch() as scratch:
-        portions, _ = open_portions(logs, None, loaded.domain, reading, scratch)
-        features = features_by_turn(find_dialogue(portions, dialogue_id), loaded.config.view)
+        portions, notes = open_portions(logs, None, loaded.domain, reading, scratch)
+        features = features_by_turn(find_dialogue(portions, dialogue_id), notes, reading, loaded.config.view)
     return {turn: blocked_actions(loaded, seen) for turn, seen in features.items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 import phonenumbers
 from stdnum import luhn
@@ -105,6 +106,7 @@ def _is_phone(number: str, is_whole: bool, label: str) -> bool:
     return is_whole and (is_dialled or (7 <= size <= 15 and bool(_PHONE_CUE.search(label))))
 
 
+@lru_cache(maxsize=4096)
 def _international(number: str) -> phonenumbers.PhoneNumber | None:
     with suppress(phonenumbers.NumberParseException):
         parsed = phonenumbers.parse(re.sub(r"^00", "+", number))

@@ -21,6 +21,8 @@ def connect(spill_to: Path | None = None) -> Connection:
     # Left alone, DuckDB would spill into the working directory.
     spill = Path(spill_to or tempfile.gettempdir()) / f"duckdb-{uuid.uuid4().hex}"
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+    # DuckDB takes any registered frame for a single row, and would join it ASOF in a loop over all pairs.
+    connection.execute("SET GLOBAL asof_loop_join_threshold = 0")
     connection.execute("SET enable_progress_bar = false")
     return connection
 

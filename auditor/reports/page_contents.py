@@ -67,7 +67,7 @@ class Contents(NamedTuple):
 
 def page_contents(audit: Audit) -> Contents:
     most = MOST_LISTED + 1
-    with audit._documented_views("") as database:
+    with audit.connected() as database:
         ranking = rank(database, most, audit.has_calls)[1]
         groups = list(ranking.values())
         places = {problem: place for place, problem in enumerate(list(ranking)[:MOST_LISTED], 1)}

@@ -18,12 +18,12 @@ from auditor.core.errors import require
 from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.domain.domain import DEFAULT_DOMAIN, DomainLike, load_domain
 from auditor.simulation.kinds import make_simulator
+from auditor.simulation.one_dialogue import ONLY_ROW
 from auditor.simulation.simulator import Simulator
 from auditor.simulation.state import MATCHES, ONGOING, OUTCOME, SUCCESS, TURN, States, are_resolved
 
 _STREAM = "gymnasium"
 _NO_RENDERING = "render_mode must be None; dialogues are not rendered"
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 def _spaces(simulator: Simulator) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
@@ -47,14 +47,14 @@ class DialogueEnv(gymnasium.Env[Floats, np.int64]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
         self._states = _opening(self.simulator, self.np_random)
-        return self.simulator.observe(self._states, _ONLY_ROW)[0], self._info(self._states)
+        return self.simulator.observe(self._states, ONLY_ROW)[0], self._info(self._states)
 
     def step(self, action: np.int64 | int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         if (states := self._states) is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        reward = self.simulator.step(states, _ONLY_ROW, np.array([action], np.int64).reshape(1))[0]
+        reward = self.simulator.step(states, ONLY_ROW, np.array([action], np.int64).reshape(1))[0]
         over = bool(states[0, OUTCOME] != ONGOING)
-        return self.simulator.observe(states, _ONLY_ROW)[0], float(reward), over, False, self._info(states)
+        return self.simulator.observe(states, ONLY_ROW)[0], float(reward), over, False, self._info(states)
 
     @staticmethod
     def _info(states: States) -> dict[str, Any]:

@@ -103,7 +103,7 @@ def test_an_interrupted_round_resumes_as_if_unbroken(domain, tmp_path, monkeypat
 
 def test_logs_give_the_very_features_and_rewards_that_were_seen_online(domain, tmp_path):
     auditor.simulate(tmp_path / "logs", 300, domain=domain, policy="offer", epsilon=0.4, noise=0.2)
-    with open_source(tmp_path / "logs", None, None, None, False, view="detailed") as source:
+    with open_source(tmp_path / "logs", None, None, None, view="detailed") as source:
         ((_, steps),) = source.steps(0)
     simulator = make_simulator(domain, 0.2, "detailed")
     states, seen = simulator.start(0, "simulation", 0, 300), []

@@ -29,13 +29,9 @@ def test_show_says_what_the_mask_blocked_when_the_dialogue_was_played(cli, domai
     assert any(blocked)
     assert "The mask blocks, as it would" in cli("show", "logs", name, "--run", "run").out
 
-    assert cli("show", "logs", name, "--run", "run", "--json").json["cut_dialogues"] == 0
     if domain.name == "stays":
-        turns = [user(kind="cabin"), asks("month"), user(month="june"), {"speaker": "system", "act": "joke"}, user()]
-        assert (
-            "Cut 1 dialogue"
-            in cli("show", write_log(tmp_path / "log.jsonl", turns), "d0", "--run", "run", "--domain", "stays").out
-        )
+        turns = [user(kind="cabin"), {"speaker": "system", "act": "joke"}, user(month="june"), asks("month")]
+        assert list(auditor.masked_actions(write_log(tmp_path / "log.jsonl", turns), "d0", run)) == [3]
     else:
         log = write_log(tmp_path / "log.jsonl", [user(food="thai"), {"speaker": "system", "act": "bye"}])
         with pytest.raises(InputError, match="not a dialogue that the belief-state simulator played"):

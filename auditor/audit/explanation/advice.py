@@ -1,6 +1,6 @@
 """Findings in words, the same in the terminal, in JSON and on the page."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 _LONGEST_VALUE = 40
@@ -70,22 +70,3 @@ def phrases(finding: Mapping[str, Any], one_of_many: bool = False) -> Phrases:
         instead=rescue(finding["rescue_act"], finding["rescue_slot"]),
         is_search=finding["evidence"] == "result",
     )
-
-
-def details(finding: Mapping[str, Any]) -> Iterator[str]:
-    """The conflict, relaxations and rescue of a row of the findings table, as sentences."""
-    if conflict := finding["conflict"]:
-        said = (f"{own['slot']}={quoted(own['value'])} ({own['speaker']}, turn {own['turn']})" for own in conflict)
-        yield f"Conflict: {', '.join(said)}"
-    if relaxations := finding["relaxations"]:
-        ways = (f"{listed(way['drop'])} ({counted(way['rows'], 'row')})" for way in relaxations)
-        yield f"Relax: drop {', or '.join(ways)}"
-    for sweep in finding["sweeps"] or ():
-        yield f"Sweep: {sweep['calls']:,} calls tried {sweep['values']:,} values of {sweep['argument']}"
-    if retries := finding["retries"]:
-        tried = (f"{change(own)} ({'rows' if own['found'] else 'nothing'})" for own in retries)
-        yield f"Tried: {'; '.join(tried)}"
-    if finding["rescue_act"]:
-        gain = f" ({finding['rescue_gain']:.2f} bits)" if finding["rescue_gain"] else ""
-        when = f"{'after' if finding['responsible'] == 'tracker' else 'at'} turn {finding['fatal_turn']}"
-        yield f"Rescue: {when}, {rescue(finding['rescue_act'], finding['rescue_slot'])}{gain}"

@@ -39,6 +39,9 @@ class Audit:
         self._scratch, self.plans, self.reading = scratch, plans, reading
         self.slices: list[Slice] | None = None
         self.scores: Scores | None = None
+        self.more_views: dict[str, Callable[[Path], list[Path]]] = {}
+        """Those of higher layers. Each writes its files into a folder, when a query first names it."""
+        self._view_files: dict[str, list[Path]] = {}
         self._checks: list[str] = []
         self._follows_habits = False
 
@@ -94,12 +97,17 @@ class Audit:
             yield database
 
     @contextmanager
-    def _documented_views(self, query: str) -> Iterator[sql.Connection]:
-        """All that docs/audit.md promises to `query`."""
+    def connected(self, query: str = "") -> Iterator[sql.Connection]:
+        """A database with all the views that the manual promises to `query`."""
         if "questions" not in self._tables and re.search(r"(?i)\b(?:questions|tables)\b", query):
             self._weigh_questions()
+        for name, write in self.more_views.items():
+            if name not in self._view_files and re.search(rf"(?i)\b{name}\b", re.sub("'[^']*'", "", query)):
+                self._view_files[name] = write(Path(self._scratch.name))
         self._follow_habits()
         with self._database(with_log=True) as database:
+            for name, files in self._view_files.items():
+                sql.view_parquet(database, name, files)
             for table in set(_WITHOUT_IDS) & set(self._tables):
                 database.execute(f"ALTER VIEW {table} RENAME TO numbered_{table}")
                 joined = f"numbered_{table} AS own LEFT JOIN dialogues USING (number)"
@@ -125,7 +133,7 @@ class Audit:
     def add_check(self, check: Check) -> None:
         """Make it a signal of the summary, and of the tables `dialogues` and `signals`."""
         progress.report(f"Checking {check.name}")
-        with self._documented_views(check.query) as database:
+        with self.connected(check.query) as database:
             rows, is_selective = run_check(database, check)
         starts = [*rows["number"].search_sorted(pl.Series([plan.first_dialogue for plan in self.plans])), rows.height]
         for shard, (start, end) in enumerate(pairwise(starts)):
@@ -174,11 +182,11 @@ class Audit:
         self._tables.append("questions")
 
     def query(self, query: str, **parameters: object) -> pl.DataFrame:
-        """Run DuckDB SQL over the result tables, `questions`, `calls`, and `messages`, the log itself.
+        """Run DuckDB SQL over the result tables, `questions`, `experiences`, `calls`, and `messages`, the log itself.
 
         `$name` takes a keyword's value.
         """
-        with self._documented_views(query) as database, blaming("query", duckdb.Error, pl.exceptions.PolarsError):
+        with self.connected(query) as database, blaming("query", duckdb.Error, pl.exceptions.PolarsError):
             return sql.query(database, query, **parameters)
 
     def transcripts(self, dialogue_ids: Iterable[str], most_turns: int | None = None) -> list[Transcript]:

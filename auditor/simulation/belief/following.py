@@ -13,10 +13,10 @@ from auditor.domain.domain import Domain
 from auditor.logs.stored_tables import attributes_of
 from auditor.simulation.belief.layout import SLOT_ACTIONS
 from auditor.simulation.belief.simulator import BeliefSimulator
+from auditor.simulation.one_dialogue import ONLY_ROW
 from auditor.simulation.simulator import View
 from auditor.simulation.state import ONGOING, OUTCOME, draw_uniform
 
-_ONLY_ROW = np.zeros(1, np.int64)
 _COMPARED = ("turn", "act", "inform", "request", "state", "reward")
 
 
@@ -37,16 +37,16 @@ def replayed_features(
     assert isinstance(config, BeliefState)
     simulator = BeliefSimulator(domain, config, about["noise"]).viewed(view)
     states, recorder = simulator.start(about["seed"], "simulation", dialogue["position"] - 1, 1), simulator.recorder()
-    recorder.note(states, _ONLY_ROW, None)
+    recorder.note(states, ONLY_ROW, None)
     features = {}
     for turn in turns.filter(speaker="system").iter_rows(named=True):
         slots = [*(turn["request"] or ()), *(pair["slot"] for pair in turn["inform"] or ())]
         action = f"{turn['act']}({slots[0]})" if turn["act"] in SLOT_ACTIONS and slots else turn["act"]
         require(action in simulator.actions and states[0, OUTCOME] == ONGOING, refusal)
-        features[turn["turn"]] = simulator.observe(states, _ONLY_ROW)[0]
+        features[turn["turn"]] = simulator.observe(states, ONLY_ROW)[0]
         if about["epsilon"] > 0:
             # Exploring drew from the dialogue's own stream.
-            draw_uniform(states, _ONLY_ROW, np.empty(1))
-        recorder.note(states, _ONLY_ROW, simulator.step(states, _ONLY_ROW, np.array([simulator.actions.index(action)])))
+            draw_uniform(states, ONLY_ROW, np.empty(1))
+        recorder.note(states, ONLY_ROW, simulator.step(states, ONLY_ROW, np.array([simulator.actions.index(action)])))
     require(features and recorder.turns().select(_COMPARED).rows() == turns.select(_COMPARED).rows(), refusal)
     return features
