@@ -7,14 +7,15 @@ from auditor.experiences.source import LogSource
 from auditor.simulation.slot_filling.hindsight import Past
 from auditor.simulation.slot_filling.layout import BLOCKS_START
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
-from auditor.simulation.state import FAILURE, NOTHING, ONGOING, OUTCOME, SUCCESS
+from auditor.simulation.state import FAILURE, NOTHING, ONGOING, OUTCOME, SUCCESS, States
 
 
 def past_of(source: LogSource, most: int, seed: int) -> tuple[SlotFillingSimulator, Past]:
     """About `most` dialogues, drawn evenly, and a tracker that knows their values: each shard numbers its own."""
     random, share = np.random.default_rng([seed, 1]), most / source.size.dialogues
     numbers: dict[tuple[int, str], int] = {}
-    parts, lengths = [], []
+    parts: list[States] = []
+    lengths = []
     for scripted in source.shards():
         follower, outcomes = scripted.simulator, scripted.dialogues["success"]
         assert isinstance(follower, SlotFillingSimulator)

@@ -21,7 +21,7 @@ _SCALED_BY = {"unsaid_wish": "wished", "unsaid_clash": "wished", "unsaid_request
 class Expectations(Stateful):
     """Counts the share of dialogues that ended with each slot `wished`, and `requested` if the view has a use for that.
 
-    The shares scale the slot's `unsaid_` features, and the root of the first scales its `unknown`.
+    Their roots scale the slot's `unknown` and `unsaid_` features, so that a rare slot still stands out from an unused one.
     """
 
     prefixes = ("wished:", "requested:")
@@ -60,4 +60,4 @@ class Expectations(Stateful):
         shares = dict(zip(self._counted, self._shares.clip(0, 1).reshape(-1, len(scales)), strict=True))
         scales[:, groups.index("unknown")] = np.round(_LEVELS * np.sqrt(shares["wished"])) / _LEVELS
         for group in _SCALED_BY.keys() & groups:
-            scales[:, groups.index(group)] = np.round(_FINE_LEVELS * shares[_SCALED_BY[group]]) / _FINE_LEVELS
+            scales[:, groups.index(group)] = np.ceil(_FINE_LEVELS * np.sqrt(shares[_SCALED_BY[group]])) / _FINE_LEVELS

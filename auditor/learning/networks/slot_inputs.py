@@ -14,7 +14,7 @@ from auditor.core.kernels import Flags, Float64s, Floats, Int64s, inner, kernel
 
 NOTHING = -1
 _SUMMED = "unsaid_"
-"""Once scaled by its chance, a feature of such a group adds up to the number of things that are still unsaid."""
+"""Each slot's feature of such a group is scaled by how likely it is, so their sum says how much is still unsaid."""
 _PART = re.compile(r"(\w+)(?:\((.*?)\))?(?: \+ |$)", re.DOTALL)
 
 

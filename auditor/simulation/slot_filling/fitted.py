@@ -11,7 +11,7 @@ import numpy as np
 from auditor.core.frames import offsets
 from auditor.core.kernels import Int64s, inner, kernel
 from auditor.simulation.slot_filling import memory, replies, system, user
-from auditor.simulation.slot_filling.hindsight import Lessons, Past, study
+from auditor.simulation.slot_filling.hindsight import COUNTS, Lessons, Past, study
 from auditor.simulation.slot_filling.layout import GOAL, NOTHING, THANKS, USER_INFORMS, Buffers, Task
 from auditor.simulation.slot_filling.simulator import SlotFillingSimulator
 from auditor.simulation.state import FAILURE, ONGOING, OUTCOME, RANDOM, SUCCESS, TURN, UTTERANCES, State, States, below
@@ -71,7 +71,7 @@ class FittedUsers:
         goals, masks = np.full((count, len(tracker.task.slots)), NOTHING, np.int32), np.zeros((count, 2), np.int64)
         self.task = tracker.task.arrays._replace(goals=goals, goal_masks=masks)
         situations, given = np.full((2, len(past.states)), NOTHING)
-        lessons = Lessons(np.zeros(count, np.bool_), np.zeros((count, 2), np.int64), situations, given)
+        lessons = Lessons(np.zeros(count, np.bool_), np.zeros((count, len(COUNTS)), np.int64), situations, given)
         study(self.task, past, np.zeros((2, past.states.shape[1]), np.int64), tracker.buffers, lessons)
 
         situations, given = situations[given != NOTHING], given[given != NOTHING]
@@ -79,12 +79,13 @@ class FittedUsers:
         self._seen = _Seen(starts, given[np.argsort(situations, kind="stable")])
         self.played = np.flatnonzero(lessons.is_possible)
         """The past dialogues whose goals are played. One that no row meets has nothing to teach."""
-        said, misheard = lessons.values[self.played].sum(axis=0)
-        self.noise = float(misheard / max(said, 1))
+        said, misheard, repeated, changed = lessons.values[self.played].sum(axis=0)
+        # The first share rests on guessed goals. The second is too high, since doubtful values are asked for again.
+        self.noise = float(min(misheard / max(said, 1), changed / repeated if repeated else 1))
 
     def start(self, random: np.random.Generator, count: int) -> States:
         goals = random.choice(self.played, count)
-        states = self.past.states[self.past.firsts[goals]]
+        states: States = self.past.states[self.past.firsts[goals]]
         states[:, RANDOM], states[:, GOAL], states[:, OUTCOME] = random.integers(2**63, size=count), goals, ONGOING
         return states
 

@@ -34,6 +34,8 @@ from auditor.simulation.state import (
 _WISHES, _REQUESTS = range(2)
 """The fields of `Task.goal_masks`."""
 _TRIES = 10
+SAID, MISHEARD, REPEATED, CHANGED = COUNTS = range(4)
+"""Wishes said after the opening, and those that differ from the goal; values said again, and those that differed."""
 
 
 class Past(NamedTuple):
@@ -54,7 +56,7 @@ class Lessons(NamedTuple):
     is_possible: Flags
     """By dialogue: whether a row meets its wishes."""
     values: Int64s
-    """[dialogue]: how many values were said after the opening, and how many of them were not the user's last word."""
+    """[dialogue, count]"""
     situations: Int64s
     replies: Int64s
     """These two are by state, and NOTHING where no reply led to it."""
@@ -74,20 +76,24 @@ def _note_goal(task: Task, states: States, goal: int) -> None:
 
 
 @inner
-def _note_values(task: Task, state: State, goal: int, values: Int64s) -> None:
-    for slot in bits_of(state[USER_INFORMS] & ~task.goal_masks[goal, _REQUESTS]):
-        heard, wish = state[at(task, USER_SAID, slot)], task.goals[goal, slot]
-        # Only the table shows up a wrong value that was never asked for again.
-        if task.slots[slot, layout.COLUMN] != NOTHING:
-            values[0] += 1
-            values[1] += heard != (word(slot, layout.DONT_CARE) if wish == NOTHING else wish)
+def _note_values(task: Task, spoken: State, after: State, values: Int64s) -> None:
+    for slot in bits_of(after[USER_INFORMS]):
+        heard = after[at(task, USER_SAID, slot)]
+        # Other mistakes often do no harm, and so never come to light.
+        if task.goals[spoken[GOAL], slot] != NOTHING and task.slots[slot, layout.COLUMN] != NOTHING:
+            values[SAID] += 1
+            values[MISHEARD] += heard != task.goals[spoken[GOAL], slot]
+        if spoken[layout.THEIRS] & bit(slot):
+            values[REPEATED] += 1
+            values[CHANGED] += heard != spoken[at(task, layout.TRACKED, slot)]
 
 
 @callee
 def _note_replies(task: Task, past: Past, goal: int, spoken: State, buffers: Buffers, lessons: Lessons) -> int:
     """Returns the part of the goal that must have more to it, since a refusal came with all of it met; else NOTHING."""
     lacking = NOTHING
-    lessons.values[goal, 0] = lessons.values[goal, 1] = 0
+    for count in range(lessons.values.shape[1]):
+        lessons.values[goal, count] = 0
     for place in range(past.firsts[goal] + 1, past.firsts[goal + 1]):
         after = past.states[place]
         # A logged turn that is no action leaves the count as it was.
@@ -106,7 +112,7 @@ def _note_replies(task: Task, past: Past, goal: int, spoken: State, buffers: Buf
                 lacking = _REQUESTS
         else:
             reply = replies.reply_between(task, spoken, after)
-            _note_values(task, after, goal, lessons.values[goal])
+            _note_values(task, spoken, after, lessons.values[goal])
             if kind == replies.BOOKING and reply & replies.REFUSES and not replies.unmet_wishes(task, spoken):
                 lacking = _WISHES
         lessons.situations[place], lessons.replies[place] = replies.situation(task, spoken), reply

@@ -79,7 +79,7 @@ def shortcomings(task: Task, state: State) -> int:
     unbooked, told_none = state[layout.BOOKING_REPLY] != bit(THANKS), False
     for slot in bits_of(state[ANSWERED] & ~state[layout.THEIRS]):
         told_none |= state[at(task, layout.SYSTEM_SAID, slot)] == word(slot, layout.NO_MATCH)
-    return (unmet_wishes(task, state) != 0) + 2 * unbooked + 4 * (owed != 0) + 8 * told_none
+    return int((unmet_wishes(task, state) != 0) + 2 * unbooked + 4 * (owed != 0) + 8 * told_none)
 
 
 @inner
@@ -89,7 +89,7 @@ def _standing(task: Task, state: State) -> int:
     if kind == THANKS:
         return shortcomings(task, state)
     if kind == BOOKING:
-        return (unmet_wishes(task, state) != 0) + 2 * (state[MATCHES] == 0)
+        return int((unmet_wishes(task, state) != 0) + 2 * (state[MATCHES] == 0))
     if subject & task.goal_masks[state[GOAL], 0]:
         return 1 + (kind == INFORM and subject & unmet_wishes(task, state) != 0)
     return 3 + (subject & state[ANSWERED] != 0) if subject & task.goal_masks[state[GOAL], 1] else 0
