@@ -1,5 +1,6 @@
 """`auditor detect`, `show`, `diff`, `sql` and `gain`"""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ from typer import Argument, Option, Typer
 import auditor
 
 from . import audit_report, comparison_report, gate, options, tabular
-from .console import finish, working
+from .console import finish, plain, working
 from .dialogue_report import dialogue_report
 from .figures import counted
 from .log_flags import reads_logs
@@ -78,8 +79,11 @@ def detect(
     if audit.scores:
         values["labels"] = asdict(audit.scores)
         parts += ["", comparison_report.scores_table(audit.scores)]
+    if html:
+        print(plain(f"Wrote {html}."), file=sys.stderr)
     finish(as_json, values, lambda: Group(*parts))
-    gate.enforce(limits, audit.summary, audit.unjudged_signals)
+    if limits:
+        gate.enforce(limits, audit.summary, audit.unjudged_signals)
 
 
 @commands.command()

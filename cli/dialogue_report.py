@@ -43,9 +43,9 @@ def dialogue_report(transcript: "Transcript", blocked: "dict[int, list[BlockedAc
     for finding in transcript.findings:
         ending = "" if finding["recovery_turn"] is None else f" at turn {finding['recovery_turn']}"
         status = finding["status"].replace("_", "-") + ending
-        domain = "" if finding["domain"] == "default" else f"{finding['domain']} "
+        domain = "" if finding["domain"] == "default" else f"in {finding['domain']} "
         dies = finding["status"] == "dead_end"
-        title = f"{_SIGNS[dies]} No {domain}matches from turn {finding['turn']}: {status}"
+        title = f"{_SIGNS[dies]} No matches {domain}from turn {finding['turn']}: {status}"
         parts += ["", Text(plain(f"{title} ({finding['cause']})"), style=f"bold {_COLOURS[dies]}")]
         parts += [plain(f"{line}.") for line in finding["explanation"]]
     return Group(*parts, *([] if transcript.findings else ["", "It never got stuck with nothing matching."]))

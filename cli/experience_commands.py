@@ -31,7 +31,6 @@ def experiences(
     policy: Annotated[
         Path | None, Option(help="Rescue by this run's next best action, not by information gain.", metavar="RUN")
     ] = None,
-    skip_unmapped: options.SkipUnmapped = False,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -45,7 +44,6 @@ def experiences(
             domain=domain,
             reading=reading,
             policy=policy,
-            skip_unmapped=skip_unmapped,
             seed=seed,
             overwrite=overwrite,
         )
@@ -99,7 +97,6 @@ def risk(
     db: options.Db = None,
     domain: options.Domain = None,
     out: MaybeOut = None,
-    skip_unmapped: options.SkipUnmapped = False,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -111,7 +108,6 @@ def risk(
             db=db,
             domain=domain,
             reading=reading,
-            skip_unmapped=skip_unmapped,
             seed=seed,
             out=out,
             overwrite=overwrite,
@@ -139,15 +135,12 @@ def repairs(
     reading: ReadOptions,
     domain: options.Domain = None,
     out: MaybeOut = None,
-    skip_unmapped: options.SkipUnmapped = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Search for a way to finish from each finding, in a domain with simulated users."""
     with working():
-        checked = auditor.check_repairs(
-            logs, domain=domain, reading=reading, skip_unmapped=skip_unmapped, out=out, overwrite=overwrite
-        )
+        checked = auditor.check_repairs(logs, domain=domain, reading=reading, out=out, overwrite=overwrite)
     verdicts = ("repairable", "no repair found", "not checked")
     totals = {verdict: checked.filter(verdict=verdict).height for verdict in verdicts}
     by_cause = {

@@ -24,7 +24,6 @@ Noise = Annotated[float | None, Option(help="The share of the user's values that
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Dialogues = Annotated[int, Option(help="How many dialogues to play.", metavar="N")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in --out.")]
-SkipUnmapped = Annotated[bool, Option("--skip-unmapped", hidden=True)]
 """Changes nothing: a turn that is no action is always stepped over."""
 Ray = Annotated[str | None, Option(help="Work on this Ray cluster: HOST:PORT or auto.", metavar="ADDRESS")]
 Raw = Annotated[bool, Option("--raw", help="Leave card numbers, passwords and other private data unmasked.")]

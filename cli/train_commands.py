@@ -52,7 +52,6 @@ def train(
     domain: options.Domain = None,
     offline: Offline = None,
     db: options.Db = None,
-    skip_unmapped: options.SkipUnmapped = False,
     init: Annotated[Path | None, Option(help="Go on online from this run's weights.", metavar="RUN")] = None,
     epochs: Annotated[
         int | None, Option(help="Training dialogues. Default: the agent's in this domain.", metavar="N")
@@ -80,7 +79,6 @@ def train(
                 db=db,
                 domain=domain,
                 reading=reading,
-                skip_unmapped=skip_unmapped,
                 noise=noise,
                 seed=seed,
                 settings=changed,
@@ -134,14 +132,14 @@ def _finish_online(run: "Run", as_json: bool) -> None:
     with working():
         scripts = run.scripts(last["dialogues"]) if flexible else {}
     limit = "" if ceiling is None or flexible else f"; the ceiling is {percent(ceiling)}"
+    warm_start = f"{config.warm_start:,} + " if config.warm_start else ""
     rescues = f" and {last['rescues']:,} rescues" if config.rescue else ""
     lines = [
         _learning_curve(config, run.metrics.select("epoch", "resolved").rows(), last, flexible),
         f"That is unassisted, over {last['dialogues']:,} dialogues{limit}.",
         *_script_lines(scripts),
         _GOALS[trained],
-        f"It took {config.warm_start:,} + {last['epoch']:,} dialogues, {last['simulator_turns']:,} system turns"
-        f"{rescues}.",
+        f"It took {warm_start}{last['epoch']:,} dialogues, {last['simulator_turns']:,} system turns{rescues}.",
         plain(f"Saved in {run.folder}."),
     ]
     finish(as_json, values | _script_values(scripts), lambda: "\n".join(lines))
@@ -190,7 +188,6 @@ def evaluate(
     reading: ReadOptions,
     dialogues: options.Dialogues = 1000,
     offline: Offline = None,
-    skip_unmapped: options.SkipUnmapped = False,
     domain: options.Domain = None,
     noise: options.Noise = None,
     seed: Annotated[int | None, Option(help="Default: the run's.")] = None,
@@ -201,9 +198,7 @@ def evaluate(
         require(noise is None, "--offline takes no --noise; the logs have their own")
         with working():
             loaded = auditor.load_run(run)
-            estimate = auditor.evaluate_offline(
-                loaded, offline, domain=domain, reading=reading, skip_unmapped=skip_unmapped, seed=seed or 0
-            )
+            estimate = auditor.evaluate_offline(loaded, offline, domain=domain, reading=reading, seed=seed or 0)
         finish(as_json, asdict(estimate), lambda: _estimate_lines(estimate, loaded.domain.has_flexible_users))
         return
     with working():

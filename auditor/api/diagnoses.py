@@ -52,7 +52,6 @@ def risk(
     db: PathLike | None = None,
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
-    skip_unmapped: bool = False,
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -92,7 +91,6 @@ def check_repairs(
     *,
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
-    skip_unmapped: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> pl.DataFrame:

@@ -78,14 +78,13 @@ def build_experiences(
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
     policy: PathLike | Run | None = None,
-    skip_unmapped: bool = False,
     seed: int = 0,
     overwrite: bool = False,
 ) -> ExperienceTable:
     """Write the logs' original, warning and rescue transitions (DDR, section 3.3) as Parquet files in `out`.
 
     Rescues are by information gain or, given a `policy`, by self-resimulation. A turn that is no action is stepped
-    over, with or without `skip_unmapped`.
+    over.
     """
     require(seed >= 0, f"seed must be at least 0, not {seed}")
     require_writable(out, "experiences", overwrite)

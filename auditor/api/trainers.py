@@ -65,7 +65,6 @@ def train(
         return train_offline(
             logs.paths,
             reading=logs.reading,
-            skip_unmapped=logs.skip_unmapped,
             settings=settings,
             out=earlier.folder,
             resume=True,
@@ -128,7 +127,6 @@ def train_offline(
     db: PathLike | None = None,
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
-    skip_unmapped: bool = False,
     noise: float | None = None,
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -148,7 +146,7 @@ def train_offline(
     settings = given(noise=noise, seed=seed) | dict(settings or {})
     # Whole paths, so that the run can be resumed from another folder.
     whole = replace(reading, not_logs=tuple(map(Path.absolute, reading.not_logs)))
-    logged = LoggedInput(paths=[path.absolute() for path in as_paths(logs)], reading=whole, skip_unmapped=skip_unmapped)
+    logged = LoggedInput(paths=[path.absolute() for path in as_paths(logs)], reading=whole)
     inputs = {"db" if db else "domain": chosen.digest} if chosen else {}
     earlier = find_earlier(out, Request(agent, settings, inputs, logged), overwrite) if resume else None
     if earlier:
@@ -188,7 +186,6 @@ def evaluate_offline(
     *,
     domain: DomainLike | None = None,
     reading: ReadOptions | None = None,
-    skip_unmapped: bool = False,
     seed: int = 0,
 ) -> Estimate:
     """Estimate a policy's success, reward and turns from `logs`, with no simulator.

@@ -25,6 +25,9 @@ _NOUNS = {
 }
 _DISTINCTIVE = re.compile(r"(?s).{12,}|(?:\D*\d){7}.*|(?![\d\W]+$|[^\W\d]+$).{6,}")
 """Anything else, such as a PIN or a plain word, means something different in the next dialogue."""
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" "), 0x2212: ord("-")}
+_AS_ASCII |= {zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
+"""Full-width forms, and Arabic, Persian and Devanagari digits. One for one, so that places in a text stay the same."""
 _SHORTEST_STUMP, _LONGEST_STUMP = 4, 200
 
 
@@ -46,9 +49,11 @@ class Redaction:
         if self.raw:
             return
         self._search = None
-        frame = pl.DataFrame([list(texts), list(texts.values())], {"owner": pl.String, "text": pl.String}, orient="col")
+        frame = pl.DataFrame(
+            [list(texts), list(map(_in_ascii, texts.values()))], {"owner": pl.String, "text": pl.String}, orient="col"
+        )
         for owner, key, value in keyed:
-            for found in under_key(key, value):
+            for found in under_key(key, _in_ascii(value)):
                 self.add(found, owner)
         for owner, found in by_key(frame):
             self.add(found, owner)
@@ -136,9 +141,13 @@ class Redaction:
         return f"{masked} Names and postal addresses are not masked, in free text or elsewhere."
 
 
+def _in_ascii(text: str) -> str:
+    return text if text.isascii() else text.translate(_AS_ASCII)
+
+
 def _folded(text: str) -> str:
     """In lower case, and of the same length."""
-    return text.replace("İ", "i").lower()
+    return _in_ascii(text).replace("İ", "i").lower()
 
 
 def _splits_a_number(text: str, place: int) -> bool:

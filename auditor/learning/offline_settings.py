@@ -1,4 +1,4 @@
-"""The settings of learning from logs."""
+"""The settings of learning from logs. All but `updates` and `passes` are for the DQNs and cloning alone."""
 
 from pydantic import Field
 
@@ -6,7 +6,7 @@ from auditor.core.settings import Settings
 
 
 class OfflineSettings(Settings):
-    updates: int = Field(15_000, ge=1)
+    updates: int = Field(15_000, ge=1, description="The default agent has fewer; see offline_config.py.")
     batch_size: int = Field(128, ge=1, le=100_000)
     learning_rate: float = Field(0.001, gt=0, le=1)
     target_period: int = Field(100, ge=1, description="Updates between copies to the target network.")

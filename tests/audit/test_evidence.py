@@ -114,6 +114,7 @@ def test_the_gate(cli, log, limits, status):
         ("logs", "repeated_write", "no tool was called"),
         ("logs", "false_denial", "the logs have no words"),
         ("faults.jsonl", "weak_question", "no table counts the states"),
+        ("agent/chats.jsonl", "false_denial", "the logs have no states"),
     ],
 )
 def test_a_gate_does_not_pass_logs_that_could_not_show_its_signal(cli, logs, signal, reason):

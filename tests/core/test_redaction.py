@@ -163,3 +163,11 @@ def test_the_tau_benchmarks_lose_their_addresses_and_nothing_else(samples, folde
     audit, redaction = auditor.detect(samples / folder), Redaction()
     assert not re.search(r"\w@\w|Agent Policy", audit_page(audit, folder, redaction))
     assert {"e-mail"} <= redaction.masked.keys() <= {"e-mail", "prompt"}
+
+
+@pytest.mark.parametrize("zero", ["\uff10", "\u0660", "\u06f0", "\u0966"])
+def test_a_card_number_is_masked_in_other_digits(zero):
+    text = "card: 4111 1111 1111 1111, 2 seats".translate({ord("0") + digit: ord(zero) + digit for digit in range(10)})
+    redaction = Redaction()
+    redaction.learn({"a": text})
+    assert redaction.text(text, "a") == f"card: [card 1], {chr(ord(zero) + 2)} seats"

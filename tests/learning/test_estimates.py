@@ -158,7 +158,7 @@ def test_every_command_says_how_many_turns_it_stepped_over(cli, tmp_path, monkey
         ["risk", "logs"],
     ):
         assert f"Stepped over {count:,} with no action: nooffer" in " ".join(cli(*command).out.split())
-        values = cli(*command, "--skip-unmapped", "--json").json
+        values = cli(*command, "--json").json
         assert values.get("uptake", values)["stepped_over"] == count
 
 

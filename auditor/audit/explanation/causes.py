@@ -41,7 +41,7 @@ def _relax(it: Phrases) -> str:
 
 def _volunteered(it: Phrases) -> str:
     if it.is_search:
-        return f"The assistant filtered by a {it.slot} that nobody gave ({it.said})"
+        return f"The assistant filtered {it.slot} by a value that nobody gave ({it.said})"
     return f"The system chose the {it.slot} itself" + (it.others and f", and it clashed on {it.others}")
 
 

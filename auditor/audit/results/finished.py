@@ -156,6 +156,8 @@ class Audit:
             reasons["weak_question"] = "no table counts the states"
         if not any(plan.replies for plan in self.plans):
             reasons["false_denial"] = "the logs have no words"
+        if not any(map(_has_states, self.plans)):
+            reasons = dict.fromkeys(("weak_question", "false_denial"), "the logs have no states") | reasons
         return reasons
 
     @cached_property
@@ -207,3 +209,11 @@ class Audit:
             dialogues = self.plans[shard].read_dialogues().filter(chosen)
             results = {name: scan_result(self._files(name)[shard]).filter(chosen).collect() for name in RESULTS_SHOWN}
             yield dialogues, self.plans[shard].read_turns(dialogues["dialogue"]), results
+
+
+def _has_states(plan: Plan) -> bool:
+    """Of its own, or read from its words."""
+    if plan.topics:
+        return True
+    turns = plan.read_turns(columns=["speaker", "inform", "state", "matches"]).filter(pl.col("speaker") != "tool")
+    return any(turns[name].list.len().sum() for name in ("inform", "state")) or turns["matches"].count() > 0

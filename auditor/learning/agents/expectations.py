@@ -21,7 +21,7 @@ _SCALED_BY = {"unsaid_wish": "wished", "unsaid_clash": "wished", "unsaid_request
 class Expectations(Stateful):
     """Counts the share of dialogues that ended with each slot `wished`, and `requested` if the view has a use for that.
 
-    Their roots scale the slot's `unknown` and `unsaid_` features, so that a rare slot still stands out from an unused one.
+    Their roots scale the slot's `unknown` and `unsaid_` features, so that a rare slot stands out from an unused one.
     """
 
     prefixes = ("wished:", "requested:")

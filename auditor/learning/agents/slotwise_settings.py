@@ -20,7 +20,7 @@ class SlotwiseSettings(Settings):
         0.35, gt=0, le=1, description="After each dialogue the policy moves this share of the way to the learner."
     )
 
-    discount: float = Field(0.98, gt=0, le=1)
+    discount: float = Field(0.98, gt=0, le=1, description="It is all that a turn costs.")
     trace_decay: float = Field(0.8, ge=0, le=1, description="Lambda. 0 gives one-step targets.")
     gap: float = Field(0.3, ge=0, lt=1, description="How far an action's shortfall from the best is exaggerated.")
     imitation: float = Field(0.04, ge=0, description="The weight of preferring what was done in successful dialogues.")

@@ -36,7 +36,6 @@ class LoggedInput(Settings):
 
     paths: list[Path]
     reading: ReadOptions
-    skip_unmapped: bool
 
 
 class Intention(Settings):

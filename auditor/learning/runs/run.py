@@ -95,7 +95,8 @@ class Run:
         """
         judging = load_domain(domain or self.domain)
         own = judging is self.domain or judging.digest == self.domain.digest
-        if own and _held_out(judging):
+        # Flexible users' goals may be taken from the logs' own words, and then no logged goal gives them away.
+        if own and _held_out(judging) and not (self.config.offline and judging.has_flexible_users):
             return False
         if self.config.offline:
             return None
