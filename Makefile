@@ -1,17 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test suite browser lint wheel benchmarks
+.PHONY: demo test suite training-suite other-suite browser lint wheel benchmarks
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
-# The suite keeps one core busy, and the rest runs beside it.
+# Each half of the suite keeps one core busy.
 test: .venv/installed
-	$(MAKE) --jobs 2 --no-print-directory suite lint wheel
+	$(MAKE) --jobs 2 --output-sync --no-print-directory suite lint wheel
 
-suite: .venv/installed browser
-	$(BIN)/pytest --ignore tests/cli/test_wheel.py
+TRAINING := $(addprefix tests/,simulation experiences learning experiments)
+
+suite: training-suite other-suite
+
+training-suite: .venv/installed
+	$(BIN)/pytest -p no:cacheprovider $(TRAINING)
+
+other-suite: .venv/installed browser
+	$(BIN)/pytest --ignore tests/cli/test_wheel.py $(addprefix --ignore ,$(TRAINING))
 
 # The page's tests drive Chromium, and skip where it is neither present nor ours to install.
 browser:

@@ -75,7 +75,7 @@ def read_grid(path: Path, changes: Mapping[str, object]) -> Grid:
     return Grid.parse(values | dict(changes), path)
 
 
-class PaperFigures(NamedTuple):
+class GridDomain(NamedTuple):
     domain: Domain
     digest: str
     """Of its contents, and its simulator's version."""
@@ -84,7 +84,7 @@ class PaperFigures(NamedTuple):
 class Job(NamedTuple):
     """One run, or one measurement of the reference policies."""
 
-    source: PaperFigures
+    source: GridDomain
     noise: float
     variant: str
     agent: str | None
@@ -155,8 +155,8 @@ def _dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _source(name: str) -> PaperFigures:
+def _source(name: str) -> GridDomain:
     domain = load_domain(name)
     digest = f"{domain.digest} {make_simulator(domain).version}"
     # A copy without the matcher that checking it has built, which is large to send to a worker.
-    return PaperFigures(replace(domain), digest)
+    return GridDomain(replace(domain), digest)

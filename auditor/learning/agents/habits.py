@@ -14,7 +14,7 @@ _PRIOR_HITS, _PRIOR_TRIES = np.array([0.2, 1.0], np.float32), np.array([2.0, 2.0
 """For a slot's popularity, and for its flexibility."""
 
 
-class Habits(Stateful):
+class WishHabits(Stateful):
     """Scales a slot's `unknown` and `contested` features by its popularity, and `blocking` by its flexibility.
 
     Popularity is how often users open with the slot, where the rows that they end up among have a value for it. No

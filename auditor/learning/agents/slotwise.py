@@ -7,7 +7,7 @@ from auditor.core.kernels import Flags, Floats, Int64s
 from auditor.experiences.transitions import WARNING, Dialogue, Experiences
 from auditor.learning.agents.expectations import Expectations
 from auditor.learning.agents.exploration import Exploration
-from auditor.learning.agents.habits import Habits
+from auditor.learning.agents.habits import WishHabits
 from auditor.learning.agents.hang_ups import HangUpModel
 from auditor.learning.agents.replay import Replay
 from auditor.learning.config import TrainingConfig
@@ -46,7 +46,7 @@ class Slotwise(Learner):
         self.network = frozen_copy(self.learning)
         self.optimiser = Adam(self.learning, settings.learning_rate)
         self._novelty = Exploration(describer)
-        kinds = [kind for kind in (Habits, Expectations) if settings.expectations and kind.apply_to(describer)]
+        kinds = [kind for kind in (WishHabits, Expectations) if settings.expectations and kind.apply_to(describer)]
         self._expectations = kinds[0](describer) if kinds else None
         hang_ups = HangUpModel(problem.features)
         self._hang_ups = hang_ups if settings.hang_ups and hang_ups.applies else None
@@ -177,7 +177,7 @@ class Slotwise(Learner):
         return super().weights() | (self._expectations.weights() if self._expectations else {})
 
     def load(self, weights: Weights) -> None:
-        of_slots = (*Expectations.prefixes, Habits.prefix)
+        of_slots = (*Expectations.prefixes, WishHabits.prefix)
         super().load({name: value for name, value in weights.items() if not name.startswith(of_slots)})
         self.learning.load_state_dict(self.network.state_dict())
         if self._expectations:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from auditor.domain.domain import Domain
 from auditor.logs.text import english, stance
 from auditor.logs.text.guesses import Guesser
-from auditor.logs.text.lexicon import Lexicon
+from auditor.logs.text.lexicon import TableWords
 from auditor.logs.text.phrases import Message, Phrase, PhraseFinder
 from auditor.logs.text.quantities import Asked, QuantityReader
 from auditor.logs.text.stance import Stance
@@ -50,7 +50,7 @@ class ConstraintReader:
         familiar: frozenset[str] = frozenset(),
     ) -> None:
         self._finder, self._matcher = finder or PhraseFinder(), domain.matcher
-        self.lexicon = Lexicon(domain, domain.table(table), self._finder)
+        self.lexicon = TableWords(domain, domain.table(table), self._finder)
         self.guesser = Guesser(self.lexicon, familiar)
         self._quantities = QuantityReader(self.lexicon)
         rules = domain.config.tables[self.lexicon.table.name].slots

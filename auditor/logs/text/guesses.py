@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from auditor.logs.text import english, stance
-from auditor.logs.text.lexicon import Lexicon
+from auditor.logs.text.lexicon import TableWords
 from auditor.logs.text.phrases import Message, Phrase
 
 Span = tuple[int, int]
@@ -14,7 +14,7 @@ _PLACING = english.stemmed("in near at")
 
 
 class Guesser:
-    def __init__(self, lexicon: Lexicon, familiar: frozenset[str]) -> None:
+    def __init__(self, lexicon: TableWords, familiar: frozenset[str]) -> None:
         self._lexicon, self._things = lexicon, familiar | lexicon.nouns
         self._plain = familiar | english.COMMON | english.NUMBERS.keys() | english.ROLES.keys()
         sizes = {name: len(own.values) for name, slot in lexicon.slots.items() if (own := slot.column)}

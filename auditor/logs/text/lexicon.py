@@ -17,7 +17,7 @@ _ENDINGS = ("ly", "est", "er", "ern")
 _NOT_NOUNS = english.stemmed("db data table csv export")
 
 
-class Lexicon:
+class TableWords:
     """Each mapping is by a phrase's key."""
 
     def __init__(self, domain: Domain, table: SearchTable, finder: PhraseFinder) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from auditor.domain import text, units
 from auditor.logs.text import english
-from auditor.logs.text.lexicon import Lexicon
+from auditor.logs.text.lexicon import TableWords
 from auditor.logs.text.numerals import CURRENCY_SIGNS, Figure, bounded, figure_at
 from auditor.logs.text.phrases import Message
 
@@ -27,7 +27,7 @@ class Quantity(NamedTuple):
 
 
 class QuantityReader:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: TableWords) -> None:
         self._lexicon = lexicon
         self._slots = {kind: lexicon.of_kind(kind) for kind in ("number", "time", "date")}
         self._prices = [name for name in self._slots["number"] if self._is_money(name)]
