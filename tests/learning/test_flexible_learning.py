@@ -119,10 +119,13 @@ def test_logs_give_the_very_features_and_rewards_that_were_seen_online(domain, t
     assert np.array_equal(steps.success, rewards > 0)
 
 
-def test_a_policy_learns_from_the_logs(domain, tmp_path):
+@pytest.mark.parametrize("agent", ["slotwise", "ddr-se"])
+def test_a_policy_learns_from_the_logs(agent, domain, tmp_path):
     logged = auditor.simulate(tmp_path / "logs", 1500, domain=domain, policy="offer", epsilon=0.3)
-    run = auditor.train_offline(tmp_path / "logs", settings=QUICK | {"offline.updates": 800}, out=tmp_path / "run")
-    assert run.metrics["rescue"][-1] > 0
+    run = auditor.train_offline(
+        tmp_path / "logs", agent, settings=QUICK | {"offline.updates": 800}, out=tmp_path / "run"
+    )
+    assert (run.metrics["rescue"][-1] > 0, run.trained_on_goals()) == (agent == "ddr-se", None)
     assert auditor.evaluate(run).resolved > logged.resolved + 0.05
 
 

@@ -97,8 +97,8 @@ def test_risk_finds_known_chances_of_failure(monkeypatch):
 def test_the_commands_that_need_no_simulator(cli, monkeypatch):
     monkeypatch.setattr(risk, "_SCHEDULE", risk._SCHEDULE._replace(updates=300))
     pl.DataFrame(RESTAURANTS).write_csv("table.csv")
-    log = own_log(Path("log.jsonl"))
-    report = cli("train", "--offline", log, "--db", "table.csv", "--set", "offline.updates=100", "--out", "run").out
+    log, as_ddr = own_log(Path("log.jsonl")), ["--agent", "ddr-se", "--set", "offline.updates=1500"]
+    report = cli("train", "--offline", log, "--db", "table.csv", *as_ddr, "--out", "run").out
     assert "evaluate RUN --offline" in " ".join(report.split())
     assert cli("evaluate", "run", "--offline", log, "--json").json["success"] > 0.9
     assert "no goals to simulate" in cli("evaluate", "run").err

@@ -15,7 +15,7 @@ from making import RESTAURANTS, contents
 
 import auditor
 from auditor import InputError
-from auditor.experiences import logged
+from auditor.experiences import scripts
 from auditor.learning.config import LEARNERS, PRESETS
 from auditor.learning.networks.stateful import Stateful
 from auditor.learning.parts import Learner
@@ -83,7 +83,7 @@ def test_a_twice_resumed_run_equals_an_unbroken_one(agent, settings, interrupted
 )
 def test_learning_from_logs_resumes_from_any_folder(agent, settings, interrupted, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(logged, "_CHUNK_ROWS", 300)
+    monkeypatch.setattr(scripts, "_CHUNK_ROWS", 300)
     own_log(tmp_path / "log.jsonl", 200)
     pl.DataFrame(RESTAURANTS).write_csv("table.csv")
     train = partial(auditor.train_offline, "log.jsonl", agent, db="table.csv", settings=OFFLINE | settings)

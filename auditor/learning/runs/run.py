@@ -77,8 +77,12 @@ class Run:
 
     def simulator(self, domain: DomainLike | None = None, noise: float | None = None) -> Simulator:
         """The one that the policy was trained in, or that of another domain, with the same view."""
-        noise = self.config.noise if noise is None else noise
-        return make_simulator(load_domain(domain or self.domain), noise, self.config.view)
+        judging, noise = load_domain(domain or self.domain), self.config.noise if noise is None else noise
+        require(judging.config.simulation.kind == self.domain.config.simulation.kind, self._refusal(judging))
+        return make_simulator(judging, noise, self.config.view)
+
+    def _refusal(self, domain: Domain) -> str:
+        return f"{self.folder}: its policy was trained with other actions or features than {domain.name} has"
 
     def scripts(
         self, dialogues: int, domain: DomainLike | None = None, noise: float | None = None, seed: int | None = None
@@ -107,11 +111,10 @@ class Run:
 
     def agent_for(self, simulator: Simulator) -> "Agent":
         """Its agent, if that fits the simulator. One that shares its weights across slots fits other slots too."""
-        record, name = self.record, simulator.domain.name
+        record, refusal = self.record, self._refusal(simulator.domain)
         same_kind = simulator.version == record.simulator
         if same_kind and (simulator.actions, simulator.features) == (record.actions, record.features):
             return self.agent
-        refusal = f"{self.folder}: its policy was trained with other actions or features than {name} has"
         portable = self.config.learner in ("slotwise", "planner") and self.config.mask is None
         require(same_kind and portable and simulator.view == self.config.view != "published", refusal)
         agent = _new_agent(simulator.domain, simulator.features, simulator.actions, self.config)
