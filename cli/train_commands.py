@@ -164,12 +164,13 @@ def _finish_offline(run: "Run", as_json: bool) -> None:
         "training_dialogues": last["logged_dialogues"],
         "trained_on_goals": (trained := run.trained_on_goals()),
     }
-    lines = [
-        f"Learned from {last['logged_dialogues']:,} logged dialogues: {last['original']:,} original, "
-        f"{last['warning']:,} warning and {last['rescue']:,} rescue experiences.",
-        f"Replies to rescues: {last['estimated']:,} estimated from the log, {last['simulated']:,} by the simulator.",
-        *map(plain, last.get("logs_report", "").splitlines()),
-    ]
+    lines = [f"Learned from {last['logged_dialogues']:,} logged dialogues."]
+    if run.config.rescue:
+        lines.append(
+            f"They gave {last['warning']:,} warnings and {last['rescue']:,} rescues. Of the rescues' replies, "
+            f"{last['estimated']:,} were estimated from the log, and {last['simulated']:,} came from the simulator."
+        )
+    lines += map(plain, last.get("logs_report", "").splitlines())
     if last["success"] is None:
         lines.append(
             "The domain has no simulated user. To judge the policy, log some of its own dialogues for "
