@@ -39,9 +39,9 @@ class Expectations(Stateful):
         return {"wished", "unknown"} <= set(describer.groups)
 
     def note(self, last_features: Floats) -> None:
-        places = self._places
+        shown = np.where(self._places == NOTHING, 0, last_features[self._places])
         self._dialogues += 1
-        self._shares += (np.where(places == NOTHING, 0, last_features[places]) - self._shares) / self._dialogues
+        self._shares += (shown - self._shares) / self._dialogues
 
     def weights(self) -> dict[str, Floats]:
         return dict(zip(self._names, self._shares[:, None], strict=True))

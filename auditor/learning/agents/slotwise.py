@@ -152,7 +152,7 @@ class Slotwise(Learner):
             steps, discount=settings.discount, trace_decay=settings.trace_decay, gap=settings.gap
         )
 
-        taken, offered = of_actions[turns, batch.action], of_actions[turns]
+        taken, offered = options.of(batch.action), of_actions[turns]
         drawn = (logits + self._random.gumbel(size=len(logits)).astype(np.float32))[offered]
         rivals = offered[turns, best_actions(drawn, offered == taken[:, None])]
         for inputs, rows in ((self._taken, taken), (self._rivals, rivals)):
